@@ -1,0 +1,76 @@
+//go:build e2e && linux
+
+package lab
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"runtime"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Fetch returns the body of a URL. Any status but 200 is an error that names it.
+func Fetch(client *http.Client, url string) (string, error) {
+	response, err := client.Get(url)
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if err == nil && response.StatusCode != http.StatusOK {
+		err = fmt.Errorf("GET %s: %s: %s", url, response.Status, body)
+	}
+	return string(body), err
+}
+
+// Client makes requests from the network that the nodes and daemons share.
+func (l *Lab) Client() *http.Client {
+	dial := func(ctx context.Context, network, address string) (conn net.Conn, err error) {
+		err = l.inNetwork(func() error {
+			conn, err = new(net.Dialer).DialContext(ctx, network, address)
+			return err
+		})
+		return conn, err
+	}
+	return &http.Client{Transport: &http.Transport{DialContext: dial, DisableKeepAlives: true}, Timeout: 30 * time.Second}
+}
+
+// Serve answers HTTP on the lab's network until the test ends, and returns the URL.
+func (l *Lab) Serve(t testing.TB, handler http.Handler) string {
+	t.Helper()
+	var listener net.Listener
+	must(t, l.inNetwork(func() (err error) {
+		listener, err = net.Listen("tcp", "10.77.0.1:0")
+		return err
+	}))
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}
+	go func() { _ = server.Serve(listener) }()
+	t.Cleanup(func() { must(t, server.Close()) })
+	return "http://" + listener.Addr().String()
+}
+
+// inNetwork opens sockets on a thread of its own, which ends with its goroutine.
+func (l *Lab) inNetwork(open func() error) error {
+	namespace, err := os.Open("/run/netns/lab" + l.port)
+	if err != nil {
+		return err
+	}
+	defer namespace.Close()
+	done := make(chan error)
+	go func() {
+		runtime.LockOSThread()
+		if err := unix.Setns(int(namespace.Fd()), unix.CLONE_NEWNET); err != nil {
+			done <- err
+			return
+		}
+		done <- open()
+	}()
+	return <-done
+}

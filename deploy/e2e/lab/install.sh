@@ -1,0 +1,21 @@
+# The packages that a lab is made of.
+# shellcheck shell=bash
+
+apt_install() {
+  dpkg -s "$@" >/dev/null 2>&1 && return
+  apt-get update
+  DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=600 install -y \
+    --no-install-recommends "$@"
+}
+
+# conda_install DIR PACKAGE...: install under $LAB_TOOLS/DIR, once.
+conda_install() {
+  [[ -d $LAB_TOOLS/$1/bin ]] || micromamba create -q -y -p "$LAB_TOOLS/$1" -c conda-forge "${@:2}"
+}
+
+cmd_install() {
+  apt_install containerd runc docker.io containernetworking-plugins busybox-static \
+    iproute2 procps socat jq openssl e2fsprogs
+  conda_install k8s kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16
+  conda_install k8s-1.17 kubernetes-server=1.17.5 kubernetes-client=1.17.5
+}
