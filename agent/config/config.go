@@ -1,0 +1,80 @@
+// Package config is nodevet's settings and the file that holds them.
+package config
+
+import (
+	"time"
+
+	"nodevet/agent/findings"
+	"nodevet/probes"
+)
+
+const kind = "Config"
+
+// Config is every setting. Flags and the environment are laid over it by the command.
+type Config struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+
+	Profile        string   `json:"profile"`
+	HostRoot       string   `json:"hostRoot"`
+	Only           []string `json:"only"`
+	Skip           []string `json:"skip"`
+	Strict         bool     `json:"strict"`
+	KubeletConfig  string   `json:"kubeletConfig"`
+	KubeletVersion string   `json:"kubeletVersion"`
+	CRIEndpoint    string   `json:"criEndpoint"`
+	DockerHost     string   `json:"dockerHost"`
+	DockerEditions []string `json:"dockerEditions"`
+
+	NodeName     string `json:"nodeName"`
+	Kubeconfig   string `json:"kubeconfig"`
+	Context      string `json:"context"`
+	APIServer    string `json:"apiServer"`
+	Listen       string `json:"listen"`
+	ExposeStatus bool   `json:"exposeStatus"`
+
+	Intervals Intervals `json:"intervals"`
+	Holds     Holds     `json:"holds"`
+	// WarningMargins is how far above its limit each signal starts to warn, as a quantity or a share of capacity.
+	WarningMargins map[probes.ID]probes.Amount `json:"warningMargins"`
+	// Floors is the limit of each signal that the kubelet has no threshold for.
+	Floors map[probes.ID]probes.Amount `json:"floors"`
+}
+
+// Intervals is how often the agent repeats a passing check of each pace, and renews what it published.
+type Intervals struct {
+	Fast      Duration `json:"fast"`
+	Steady    Duration `json:"steady"`
+	Slow      Duration `json:"slow"`
+	Heartbeat Duration `json:"heartbeat"`
+}
+
+// Holds is how long a change must last before the agent believes it.
+type Holds struct {
+	// Pressure applies to a failing memory, disk or PID check, which races the kubelet's own reaction.
+	Pressure Duration `json:"pressure"`
+	Fail     Duration `json:"fail"`
+	// Warn applies to warn and unknown.
+	Warn    Duration `json:"warn"`
+	Recover Duration `json:"recover"`
+}
+
+// Default returns the settings that apply when there is no file.
+func Default() Config {
+	return Config{
+		Profile: "auto",
+		Listen:  "127.0.0.1:20260",
+		Intervals: Intervals{
+			Fast:      Duration{2 * time.Second},
+			Steady:    Duration{20 * time.Second},
+			Slow:      Duration{5 * time.Minute},
+			Heartbeat: Duration{findings.Heartbeat},
+		},
+		Holds: Holds{
+			Pressure: Duration{time.Second},
+			Fail:     Duration{2 * time.Second},
+			Warn:     Duration{5 * time.Second},
+			Recover:  Duration{10 * time.Second},
+		},
+	}
+}

@@ -1,0 +1,69 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	kjson "sigs.k8s.io/json"
+
+	"nodevet/probes"
+	"nodevet/probes/words"
+)
+
+const shortestInterval = 50 * time.Millisecond
+
+func (c *Config) validate() error {
+	if c.APIVersion != probes.APIVersion {
+		return fmt.Errorf("apiVersion is %q, and this nodevet reads %q", c.APIVersion, probes.APIVersion)
+	}
+	if c.Kind != "" && c.Kind != kind {
+		return fmt.Errorf("kind is %q, and a nodevet config has kind %q", c.Kind, kind)
+	}
+	intervals := c.Intervals
+	if min(intervals.Fast.Duration, intervals.Steady.Duration, intervals.Slow.Duration, intervals.Heartbeat.Duration) < shortestInterval {
+		return fmt.Errorf("intervals: each must be at least %s", shortestInterval)
+	}
+	return errors.Join(validateSignals("warningMargins", c.WarningMargins), validateSignals("floors", c.Floors))
+}
+
+func validateSignals(key string, amounts map[probes.ID]probes.Amount) error {
+	for signal := range amounts {
+		if !slices.Contains(probes.Signals(), signal) {
+			return fmt.Errorf("%s: %w", key, words.Unknown("signal", string(signal), probes.Signals()))
+		}
+	}
+	return nil
+}
+
+// unknownKey rewords the decoder's complaint so that it offers the nearest valid key.
+func unknownKey(err error) error {
+	var field kjson.FieldError
+	if !errors.As(err, &field) {
+		return err
+	}
+	path := regexp.MustCompile(`\[\d+\]`).ReplaceAllString(field.FieldPath(), "")
+	return words.Unknown("key", path, keysOf(reflect.TypeFor[Config](), ""))
+}
+
+// keysOf lists the dotted path of every key under a type.
+func keysOf(t reflect.Type, prefix string) []string {
+	if t.Kind() == reflect.Slice {
+		t = t.Elem()
+	}
+	if t.Kind() != reflect.Struct {
+		return nil
+	}
+	var keys []string
+	for field := range t.Fields() {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" {
+			keys = append(keys, prefix+name)
+			keys = append(keys, keysOf(field.Type, prefix+name+".")...)
+		}
+	}
+	return keys
+}

@@ -1,0 +1,47 @@
+package findings
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"nodevet/probes"
+)
+
+// SystemTainted is True while the Node has a taint that reports a fault.
+const SystemTainted corev1.NodeConditionType = "SystemTainted"
+
+// HostCondition is a condition that the checks of one area feed. True is bad.
+type HostCondition struct {
+	Type corev1.NodeConditionType
+	Area probes.Area
+}
+
+// HostConditions lists the conditions that describe the host.
+func HostConditions() []HostCondition {
+	return []HostCondition{
+		{"HostMemoryProblem", probes.Memory},
+		{"HostDiskProblem", probes.Disk},
+		{"HostPIDProblem", probes.PIDs},
+		{"HostRuntimeProblem", probes.Runtime},
+		{"HostKubeletProblem", probes.Kubelet},
+		{"HostPreconditionProblem", probes.Precondition},
+	}
+}
+
+// ConditionTypes lists every condition that the agent writes.
+func ConditionTypes() []corev1.NodeConditionType {
+	var types []corev1.NodeConditionType
+	for _, condition := range HostConditions() {
+		types = append(types, condition.Type)
+	}
+	return append(types, SystemTainted)
+}
+
+// Condition returns the Node's condition of the given type, or nil.
+func Condition(node *corev1.Node, kind corev1.NodeConditionType) *corev1.NodeCondition {
+	for i := range node.Status.Conditions {
+		if node.Status.Conditions[i].Type == kind {
+			return &node.Status.Conditions[i]
+		}
+	}
+	return nil
+}

@@ -1,0 +1,69 @@
+// Package findings defines what the agent stores on its Node: the condition types and the annotation.
+package findings
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"nodevet/probes"
+)
+
+// Heartbeat is the longest that a running agent leaves its findings unwritten, unless it is configured otherwise.
+const Heartbeat = 5 * time.Minute
+
+// Findings is the host's evidence, as it reaches someone with no access to the host.
+type Findings struct {
+	Version int `json:"version"`
+	// Time is when the agent last vouched for the rest.
+	Time time.Time `json:"time"`
+	// HeartbeatSeconds is how often the agent renews Time.
+	HeartbeatSeconds int `json:"heartbeatSeconds,omitempty"`
+	// PressureLingerSeconds is the kubelet's evictionPressureTransitionPeriod.
+	PressureLingerSeconds int `json:"pressureLingerSeconds,omitempty"`
+	// Checks holds the results that are warn, fail or unknown, worst first.
+	Checks []Finding `json:"checks,omitempty"`
+	// Recovered holds the last failure of each check that has stopped failing lately, since a taint outlives its cause.
+	Recovered []Finding `json:"recovered,omitempty"`
+	Taints    []Taint   `json:"taints,omitempty"`
+	// History holds the latest changes to the Node's taints, oldest first.
+	History []TaintChange `json:"history,omitempty"`
+}
+
+// Finding is a result and the time for which it held.
+type Finding struct {
+	probes.Result
+	Area  probes.Area `json:"area"`
+	Since time.Time   `json:"since"`
+	// Until is when the host recovered. It is zero while the problem lasts.
+	Until time.Time `json:"until,omitzero"`
+}
+
+// Stale reports whether the agent has missed its heartbeat, so that the findings may no longer be true.
+func (f *Findings) Stale(now time.Time) bool {
+	heartbeat := max(time.Duration(f.HeartbeatSeconds)*time.Second, Heartbeat)
+	return now.Sub(f.Time) > heartbeat+heartbeat/2
+}
+
+// Taint is the agent's explanation of one taint.
+type Taint struct {
+	Key    string             `json:"key"`
+	Effect corev1.TaintEffect `json:"effect"`
+	Class  string             `json:"class"`
+	Reason string             `json:"reason"`
+	Cause  string             `json:"cause"`
+	Remedy string             `json:"remedy,omitempty"`
+}
+
+// TaintChange is one taint being added to the Node or removed from it.
+type TaintChange struct {
+	Time    time.Time          `json:"time"`
+	Key     string             `json:"key"`
+	Value   string             `json:"value,omitempty"`
+	Effect  corev1.TaintEffect `json:"effect"`
+	Removed bool               `json:"removed,omitempty"`
+	// Manager is the field manager that the API server recorded for the write, if it recorded one.
+	Manager string `json:"manager,omitempty"`
+	// Reverts marks a change that undid another within seconds.
+	Reverts bool `json:"reverts,omitempty"`
+}

@@ -1,0 +1,76 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"nodevet/probes"
+	"nodevet/probes/words"
+)
+
+// Checks prints a report as a table: problems first, each with its next step, then the passes.
+func Checks(page *Page, report probes.Report) {
+	page.printf("%s, profile %s", page.paint(bold, words.Printable(report.Host)), report.Profile)
+	if report.ProfileEvidence != "" {
+		page.printf(" (%s)", words.Printable(report.ProfileEvidence))
+	}
+	page.printf("\n\n")
+
+	results := slices.Clone(report.Checks)
+	slices.SortStableFunc(results, func(a, b probes.Result) int { return urgency(b) - urgency(a) })
+	statusWidth, idWidth := 0, 0
+	for _, result := range results {
+		statusWidth, idWidth = max(statusWidth, len(result.Status)), max(idWidth, len(result.ID))
+	}
+	const gap = 2
+	column := statusWidth + gap + idWidth + gap
+	for i, result := range results {
+		if i > 0 && results[i-1].Status.IsProblem() {
+			page.printf("\n")
+		}
+		status := fmt.Sprintf("%-*s", statusWidth+gap, strings.ToUpper(string(result.Status)))
+		page.printf("%s%-*s", page.paint(statusStyle(result.Status), status), idWidth+gap, result.ID)
+		page.paragraph(column, result.Message)
+		if next := nextStep(result); next != "" {
+			page.printf("%*s  ", column-gap, "next:")
+			page.paragraph(column, next)
+		}
+	}
+	page.printf("\n%s\n", tally(results))
+}
+
+// urgency ranks a cause above its consequences.
+func urgency(result probes.Result) int {
+	if result.CausedBy != "" {
+		return 2*result.Status.Severity() - 1
+	}
+	return 2 * result.Status.Severity()
+}
+
+func nextStep(result probes.Result) string {
+	if result.CausedBy != "" {
+		return fmt.Sprintf("fix %s first", result.CausedBy)
+	}
+	return result.Remedy
+}
+
+func statusStyle(status probes.Status) style {
+	return map[probes.Status]style{
+		probes.Fail: red, probes.Unknown: magenta, probes.Warn: yellow, probes.Pass: green, probes.Skip: faint,
+	}[status]
+}
+
+func tally(results []probes.Result) string {
+	counts := map[probes.Status]int{}
+	for _, result := range results {
+		counts[result.Status]++
+	}
+	var parts []string
+	for _, status := range slices.Backward(probes.Statuses()) {
+		if counts[status] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[status], status))
+		}
+	}
+	return words.Count(len(results), "check") + ": " + strings.Join(parts, ", ")
+}

@@ -1,0 +1,40 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"nodevet/agent/cluster"
+	"nodevet/agent/config"
+	"nodevet/agent/report"
+)
+
+func addOutputFlag(cmd *cobra.Command) *report.Format {
+	format := report.Text
+	cmd.Flags().VarP(&format, "output", "o", "print as text, json or yaml")
+	completeFlag(cmd, "output", report.Formats())
+	return &format
+}
+
+// addClusterFlags declares the flags that clusterAccess reads.
+func (s *settings) addClusterFlags() {
+	flags := s.cmd.Flags()
+	bind(s, flags.String, "kubeconfig", "reach the cluster with this kubeconfig `file`",
+		func(c *config.Config) *string { return &c.Kubeconfig })
+	bind(s, flags.String, "context", "use this context of the kubeconfig",
+		func(c *config.Config) *string { return &c.Context })
+	bind(s, flags.String, "api-server", "reach the API server at this `URL` instead",
+		func(c *config.Config) *string { return &c.APIServer })
+}
+
+func clusterAccess(c *config.Config) cluster.Access {
+	return cluster.Access{Kubeconfig: c.Kubeconfig, Context: c.Context, Server: c.APIServer}
+}
+
+func completeFlag[S ~string](cmd *cobra.Command, flag string, values []S) {
+	names := make([]string, len(values))
+	for i, value := range values {
+		names[i] = string(value)
+	}
+	// Registration fails only for a flag that does not exist, which costs no more than its completion.
+	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp))
+}

@@ -1,0 +1,79 @@
+// Command nodevet checks a Kubernetes node's host and explains its taints.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"nodevet/probes/words"
+)
+
+// exitStatus is an error that only sets the exit status: the command has already printed why.
+type exitStatus int
+
+const (
+	exitOK      exitStatus = 0
+	exitFailed  exitStatus = 1
+	exitUsage   exitStatus = 2
+	exitUnknown exitStatus = 3
+)
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// A second signal ends the process at once.
+	context.AfterFunc(ctx, stop)
+	os.Exit(int(run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)))
+}
+
+func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) exitStatus {
+	root := newRootCommand()
+	root.SetArgs(args)
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+
+	err := root.ExecuteContext(ctx)
+	var status exitStatus
+	if err == nil || errors.As(err, &status) {
+		return status
+	}
+	const longestLine = 4096
+	root.PrintErr("nodevet: ")
+	for line := range strings.Lines(strings.TrimSpace(err.Error())) {
+		root.PrintErrln(words.Line(line, longestLine))
+	}
+	return exitUsage
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "nodevet",
+		Short: "Check a Kubernetes node's host and explain its taints",
+		Long: `nodevet says whether a host is fit to join a cluster, whether it is still fit,
+and why it is tainted.
+
+Exit status: 0 nothing failed; 1 a check failed or the pod fits no node;
+2 bad usage, config or input, or the cluster could not be read;
+3 nothing failed, but a check is unknown.`,
+		Version:       version,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w\nSee '%s --help'", err, cmd.CommandPath())
+	})
+	root.AddCommand(
+		newVersionCommand(),
+	)
+	return root
+}

@@ -1,0 +1,28 @@
+package main
+
+import (
+	"fmt"
+	"runtime"
+
+	"github.com/spf13/cobra"
+
+	"nodevet/agent/report"
+	"nodevet/probes"
+)
+
+// version is stamped in by the linker.
+var version = "dev"
+
+func newVersionCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs}
+	format := addOutputFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		return report.Write(cmd.OutOrStdout(), *format, report.Build{
+			APIVersion: probes.APIVersion,
+			Version:    version,
+			GoVersion:  runtime.Version(),
+			Platform:   fmt.Sprintf("%s/%s", runtime.GOOS, runtime.GOARCH),
+		}, report.Version)
+	}
+	return cmd
+}

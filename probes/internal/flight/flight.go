@@ -1,0 +1,57 @@
+// Package flight runs calls that may never return, such as a read of a hung mount, without piling them up.
+package flight
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+)
+
+// ErrPanicked marks the error of a call that panicked.
+var ErrPanicked = errors.New("panic")
+
+// Single holds at most one call in flight. The zero value is ready to use.
+type Single[T any] struct {
+	mu      sync.Mutex
+	current *call[T]
+}
+
+type call[T any] struct {
+	done  chan struct{}
+	value T
+	err   error
+}
+
+// Do starts fn, or joins the call that is still in flight, and waits for it until ctx ends.
+func (s *Single[T]) Do(ctx context.Context, fn func() (T, error)) (T, error) {
+	s.mu.Lock()
+	c := s.current
+	if c == nil {
+		c = &call[T]{done: make(chan struct{})}
+		s.current = c
+		go s.run(c, fn)
+	}
+	s.mu.Unlock()
+
+	select {
+	case <-c.done:
+		return c.value, c.err
+	case <-ctx.Done():
+		var zero T
+		return zero, ctx.Err()
+	}
+}
+
+func (s *Single[T]) run(c *call[T], fn func() (T, error)) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			c.err = fmt.Errorf("%w: %v", ErrPanicked, cause)
+		}
+		s.mu.Lock()
+		s.current = nil
+		s.mu.Unlock()
+		close(c.done)
+	}()
+	c.value, c.err = fn()
+}

@@ -1,0 +1,27 @@
+package probes
+
+// APIVersion labels every JSON document that nodevet prints or serves.
+const APIVersion = "nodevet/v1"
+
+// Report is the results of one pass over a host.
+type Report struct {
+	APIVersion string `json:"apiVersion"`
+	Host       string `json:"host"`
+	Profile    string `json:"profile"`
+	// ProfileEvidence says why the profile was chosen.
+	ProfileEvidence string   `json:"profileEvidence,omitempty"`
+	Status          Status   `json:"status"`
+	Checks          []Result `json:"checks"`
+}
+
+// WithChecks returns the report holding these results, with the worst of their statuses as its own.
+func (r Report) WithChecks(results []Result) Report {
+	r.APIVersion, r.Status = APIVersion, Pass
+	r.Checks = append([]Result{}, results...)
+	for _, result := range results {
+		if result.Status.Severity() > r.Status.Severity() {
+			r.Status = result.Status
+		}
+	}
+	return r
+}
