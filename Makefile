@@ -1,0 +1,54 @@
+VERSION   ?= $(or $(patsubst v%,%,$(shell git describe --tags --match 'v*' --dirty 2>/dev/null)),$(CHART_VERSION))
+IMAGE     ?= nodevet:$(VERSION)
+PREFIX    ?= /usr/local
+LAB_TOOLS ?= /opt/lab
+# For example TESTFLAGS=-race, or SUITES=./deploy/e2e/agent.
+TESTFLAGS ?=
+SUITES    ?= ./deploy/e2e/...
+
+CHART_VERSION := $(shell sed -n 's/^appVersion: //p' deploy/chart/Chart.yaml)
+
+export LAB_TOOLS
+export PATH := $(PATH):$(LAB_TOOLS)/dev/bin
+export CGO_ENABLED := $(if $(filter -race,$(TESTFLAGS)),1,0)
+
+.PHONY: build run test lint tools e2e e2e-vm image install dist manifest clean
+
+build:
+	go build -ldflags '-s -w -X main.version=$(VERSION)' -o bin/nodevet ./cmd/nodevet
+
+run: build
+	bin/nodevet agent $(ARGS)
+
+test:
+	go test $(TESTFLAGS) ./...
+
+lint:
+	golangci-lint run --build-tags e2e,vm ./...
+	GOOS=windows golangci-lint run ./...
+
+# Installs what lint, e2e, dist and manifest need. Debian, as root.
+tools:
+	deploy/e2e/lab/lab.sh install
+
+# The suites mostly wait for Kubernetes, so three share two cores well.
+e2e:
+	go test -tags e2e -count 1 -p 3 -timeout 25m $(TESTFLAGS) $(SUITES)
+
+e2e-vm:
+	deploy/e2e/lab/lab.sh install-vm
+	go test -tags e2e,vm -run VM -count 1 -p 1 -timeout 40m $(TESTFLAGS) $(SUITES)
+
+image:
+	docker build --build-arg VERSION=$(VERSION) $(if $(BUILDER),--build-arg BUILDER=$(BUILDER)) --tag $(IMAGE) .
+
+install: build
+	install -d '$(DESTDIR)$(PREFIX)/bin'
+	install -m 755 bin/nodevet '$(DESTDIR)$(PREFIX)/bin/nodevet'
+	ln -sf nodevet '$(DESTDIR)$(PREFIX)/bin/kubectl-nodevet'
+
+manifest:
+	deploy/render.sh >deploy/nodevet.yaml
+
+clean:
+	rm -rf bin dist

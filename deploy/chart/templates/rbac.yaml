@@ -1,0 +1,44 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: nodevet
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "nodevet.labels" . | nindent 4 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: nodevet
+  labels: {{- include "nodevet.labels" . | nindent 4 }}
+rules:
+  - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: nodevet
+  labels: {{- include "nodevet.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: nodevet}
+subjects:
+  - {kind: ServiceAccount, name: nodevet, namespace: {{ .Release.Namespace }}}
+---
+# Events about Nodes live in the default namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: nodevet
+  namespace: default
+  labels: {{- include "nodevet.labels" . | nindent 4 }}
+rules:
+  - {apiGroups: [""], resources: [events], verbs: [create]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: nodevet
+  namespace: default
+  labels: {{- include "nodevet.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: nodevet}
+subjects:
+  - {kind: ServiceAccount, name: nodevet, namespace: {{ .Release.Namespace }}}

@@ -1,0 +1,92 @@
+# The Linux image. Build it with `make image`, and push it to a registry of yours.
+image:
+  repository: nodevet
+  # Empty means the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# The agent's configuration file, without apiVersion and kind. A change restarts the agents.
+config: {}
+# More flags for `nodevet agent`.
+extraArgs: []
+# The API server's URL. Empty means the `kubernetes` Service, which a node cannot reach
+# while its kube-proxy is down.
+apiServer: ""
+
+listen:
+  # Empty means every address of the node.
+  address: ""
+  port: 20260
+  # Serve /status, which names pods and paths, to other hosts too.
+  exposeStatus: false
+
+resources:
+  requests: {cpu: 10m, memory: 48Mi}
+  limits: {memory: 128Mi}
+# The agent is needed most on tainted nodes.
+tolerations:
+  - operator: Exists
+priorityClassName: system-node-critical
+# An agent on a dead node counts against this limit for ever, so anything lower can stall a rollout.
+maxUnavailable: 100%
+podLabels: {}
+podAnnotations: {}
+
+linux:
+  enabled: true
+  nodeSelector: {}
+  affinity: {}
+  # DAC_READ_SEARCH reads other users' directories. SYS_PTRACE reads other processes' open files.
+  capabilities: [DAC_READ_SEARCH, SYS_PTRACE]
+  seccompProfile: {type: RuntimeDefault}
+  # The runtimes' default profile denies reading a host process's files under /proc.
+  appArmorProfile: {type: Unconfined}
+  # The default container type may not read the host's files or open the runtime's socket.
+  seLinuxOptions: {type: spc_t}
+
+# HostProcess pods. Left out before Kubernetes 1.23.
+windows:
+  enabled: true
+  image:
+    # Empty means image.repository.
+    repository: ""
+    # Empty means the Linux tag followed by -windows.
+    tag: ""
+  nodeSelector: {}
+  affinity: {}
+  runAsUserName: NT AUTHORITY\SYSTEM
+
+namespace:
+  # Include the Namespace, for `helm template`. `helm install` needs it to exist already.
+  create: false
+  # GKE admits critical pods outside kube-system only under a quota for their class.
+  priorityQuota: true
+
+# Confines each agent to its own conditions, annotation and Events. Left out before Kubernetes 1.30.
+admissionPolicy:
+  enabled: true
+
+# The Job that removes the conditions and the annotation after `helm uninstall`.
+cleanup:
+  enabled: true
+  # Taints that reserve a healthy node.
+  tolerations:
+    - {key: node-role.kubernetes.io/control-plane, operator: Exists}
+    - {key: node-role.kubernetes.io/master, operator: Exists}
+    - {key: CriticalAddonsOnly, operator: Exists}
+    - {key: cattle.io/os, operator: Exists}
+
+# These two need the Prometheus Operator. Give them the labels that your Prometheus selects.
+podMonitor:
+  enabled: false
+  labels: {}
+  interval: 30s
+prometheusRule:
+  enabled: false
+  labels: {}
+
+# A ConfigMap for Grafana's dashboard sidecar.
+dashboard:
+  enabled: false
+  labels: {grafana_dashboard: "1"}

@@ -1,0 +1,344 @@
+# Rendered from deploy/chart by `make manifest`. Change the chart, not this file.
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: nodevet
+  labels:
+    app.kubernetes.io/name: nodevet
+    app.kubernetes.io/version: "0.1.0"
+    pod-security.kubernetes.io/enforce: privileged
+    pod-security.kubernetes.io/warn: privileged
+---
+apiVersion: v1
+kind: ResourceQuota
+metadata:
+  name: nodevet
+  namespace: nodevet
+  labels:
+    app.kubernetes.io/name: nodevet
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  hard:
+    pods: 100k
+  scopeSelector:
+    matchExpressions:
+      - {scopeName: PriorityClass, operator: In, values: [system-node-critical]}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: nodevet
+  namespace: nodevet
+  labels:
+    app.kubernetes.io/name: nodevet
+    app.kubernetes.io/version: "0.1.0"
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: nodevet
+  namespace: nodevet
+  labels:
+    app.kubernetes.io/name: nodevet
+    app.kubernetes.io/version: "0.1.0"
+data:
+  config.yaml: |
+    apiVersion: nodevet/v1
+    kind: Config
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: nodevet
+  labels:
+    app.kubernetes.io/name: nodevet
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: nodevet
+  labels:
+    app.kubernetes.io/name: nodevet
+    app.kubernetes.io/version: "0.1.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: nodevet}
+subjects:
+  - {kind: ServiceAccount, name: nodevet, namespace: nodevet}
+---
+# Events about Nodes live in the default namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: nodevet
+  namespace: default
+  labels:
+    app.kubernetes.io/name: nodevet
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - {apiGroups: [""], resources: [events], verbs: [create]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: nodevet
+  namespace: default
+  labels:
+    app.kubernetes.io/name: nodevet
+    app.kubernetes.io/version: "0.1.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: nodevet}
+subjects:
+  - {kind: ServiceAccount, name: nodevet, namespace: nodevet}
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: nodevet
+  namespace: nodevet
+  labels:
+    app.kubernetes.io/name: nodevet
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: nodevet
+      app.kubernetes.io/component: agent
+      nodevet.io/os: linux
+  updateStrategy:
+    type: RollingUpdate
+    rollingUpdate:
+      maxUnavailable: 100%
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: nodevet
+        app.kubernetes.io/component: agent
+        nodevet.io/os: linux
+      annotations:
+        checksum/config: 0c75c0370d26b44a192791a3c01fc21dd42d241a2636d291ba192bbbf95107d0
+    spec:
+      serviceAccountName: nodevet
+      priorityClassName: system-node-critical
+      hostNetwork: true
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: 10
+      nodeSelector:
+        kubernetes.io/os: linux
+      tolerations:
+        - operator: Exists
+      hostPID: true
+      containers:
+        - name: nodevet
+          imagePullPolicy: IfNotPresent
+          env:
+            - name: NODE_NAME
+              valueFrom:
+                fieldRef: {fieldPath: spec.nodeName}
+            - name: NODE_IP
+              valueFrom:
+                fieldRef: {fieldPath: status.hostIP}
+          ports:
+            - {name: metrics, containerPort: 20260}
+          livenessProbe:
+            httpGet:
+              path: /healthz
+              port: metrics
+            periodSeconds: 10
+            timeoutSeconds: 10
+            failureThreshold: 6
+          readinessProbe:
+            httpGet:
+              path: /readyz
+              port: metrics
+            periodSeconds: 10
+            timeoutSeconds: 10
+            failureThreshold: 6
+          resources:
+            limits:
+              memory: 128Mi
+            requests:
+              cpu: 10m
+              memory: 48Mi
+          args:
+            - agent
+            - --listen=:20260
+            - --config=/etc/nodevet/config.yaml
+            - --host-root=/host
+          image: nodevet:0.1.0
+          securityContext:
+            runAsUser: 0
+            privileged: false
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+              add: ["DAC_READ_SEARCH","SYS_PTRACE"]
+            seccompProfile:
+              type: RuntimeDefault
+            appArmorProfile:
+              type: Unconfined
+            seLinuxOptions:
+              type: spc_t
+          volumeMounts:
+            - {name: config, mountPath: /etc/nodevet, readOnly: true}
+            - {name: host, mountPath: /host, readOnly: true, mountPropagation: HostToContainer}
+      volumes:
+        - name: config
+          configMap: {name: nodevet}
+        - name: host
+          hostPath: {path: /, type: Directory}
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: nodevet-windows
+  namespace: nodevet
+  labels:
+    app.kubernetes.io/name: nodevet
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: nodevet
+      app.kubernetes.io/component: agent
+      nodevet.io/os: windows
+  updateStrategy:
+    type: RollingUpdate
+    rollingUpdate:
+      maxUnavailable: 100%
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: nodevet
+        app.kubernetes.io/component: agent
+        nodevet.io/os: windows
+      annotations:
+        checksum/config: 0c75c0370d26b44a192791a3c01fc21dd42d241a2636d291ba192bbbf95107d0
+    spec:
+      serviceAccountName: nodevet
+      priorityClassName: system-node-critical
+      hostNetwork: true
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: 10
+      nodeSelector:
+        kubernetes.io/os: windows
+      tolerations:
+        - operator: Exists
+      securityContext:
+        windowsOptions:
+          hostProcess: true
+          runAsUserName: 'NT AUTHORITY\SYSTEM'
+      containers:
+        - name: nodevet
+          imagePullPolicy: IfNotPresent
+          env:
+            - name: NODE_NAME
+              valueFrom:
+                fieldRef: {fieldPath: spec.nodeName}
+            - name: NODE_IP
+              valueFrom:
+                fieldRef: {fieldPath: status.hostIP}
+          ports:
+            - {name: metrics, containerPort: 20260}
+          livenessProbe:
+            httpGet:
+              path: /healthz
+              port: metrics
+            periodSeconds: 10
+            timeoutSeconds: 10
+            failureThreshold: 6
+          readinessProbe:
+            httpGet:
+              path: /readyz
+              port: metrics
+            periodSeconds: 10
+            timeoutSeconds: 10
+            failureThreshold: 6
+          resources:
+            limits:
+              memory: 128Mi
+            requests:
+              cpu: 10m
+              memory: 48Mi
+          args:
+            - agent
+            - --listen=:20260
+            - --config=%CONTAINER_SANDBOX_MOUNT_POINT%/etc/nodevet/config.yaml
+          image: nodevet:0.1.0-windows
+          volumeMounts:
+            - {name: config, mountPath: /etc/nodevet, readOnly: true}
+      volumes:
+        - name: config
+          configMap: {name: nodevet}
+---
+# RBAC cannot name "the pod's own Node", and a status write can change almost all of a Node.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: nodevet
+  labels:
+    app.kubernetes.io/name: nodevet
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [nodes, nodes/status]}
+      - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [events]}
+  matchConditions:
+    - name: agent
+      expression: request.userInfo.username == 'system:serviceaccount:nodevet:nodevet'
+  variables:
+    - name: ownNode
+      expression: request.userInfo.?extra[?'authentication.kubernetes.io/node-name'][?0].orValue('')
+    - name: ownConditions
+      expression: >-
+        ['HostMemoryProblem', 'HostDiskProblem', 'HostPIDProblem', 'HostRuntimeProblem',
+        'HostKubeletProblem', 'HostPreconditionProblem', 'SystemTainted']
+    - name: isEvent
+      expression: request.resource.resource == 'events'
+    # Each rule below looks both ways, so that it refuses a removal as well as an addition.
+    - name: pairs
+      expression: "variables.isEvent ? [] : [[dyn(object), dyn(oldObject)], [dyn(oldObject), dyn(object)]]"
+  validations:
+    - message: a nodevet agent may write only about its own Node
+      reason: Forbidden
+      expression: >-
+        variables.isEvent
+        ? dyn(object).involvedObject.?kind.orValue('') == 'Node' && dyn(object).involvedObject.?name == optional.of(variables.ownNode)
+        : object.metadata.name == variables.ownNode
+    - message: a nodevet agent may change only its own conditions
+      reason: Forbidden
+      expression: >-
+        variables.isEvent ||
+        dyn(object).status.?conditions.orValue([]).filter(c, !(c.type in variables.ownConditions)) ==
+        dyn(oldObject).status.?conditions.orValue([]).filter(c, !(c.type in variables.ownConditions))
+    - message: a nodevet agent may change only its own annotation
+      reason: Forbidden
+      expression: >-
+        variables.pairs.all(p, p[0].metadata.?annotations.orValue({}).all(key,
+        key == 'nodevet.io/findings' || p[1].metadata.?annotations[?key] == p[0].metadata.annotations[?key]))
+    - message: a nodevet agent may not change a Node's labels or other metadata
+      reason: Forbidden
+      expression: >-
+        variables.pairs.all(p, p[0].metadata.all(key,
+        key in ['annotations', 'managedFields', 'resourceVersion'] || p[1].metadata[?key] == p[0].metadata[?key]))
+    - message: a nodevet agent may not change a Node's spec or the rest of its status
+      reason: Forbidden
+      expression: >-
+        variables.pairs.all(p, p[0].spec == p[1].spec && p[0].status.all(key,
+        key == 'conditions' || p[1].status[?key] == p[0].status[?key]))
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: nodevet
+  labels:
+    app.kubernetes.io/name: nodevet
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  policyName: nodevet
+  validationActions: [Deny]
