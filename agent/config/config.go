@@ -66,7 +66,7 @@ func Default() Config {
 		Listen:  "127.0.0.1:20260",
 		Intervals: Intervals{
 			Fast:      Duration{2 * time.Second},
-			Steady:    Duration{20 * time.Second},
+			Steady:    Duration{15 * time.Second},
 			Slow:      Duration{5 * time.Minute},
 			Heartbeat: Duration{findings.Heartbeat},
 		},

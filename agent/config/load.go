@@ -1,8 +1,6 @@
 package config
 
 import (
-	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -10,14 +8,11 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-	kyaml "k8s.io/apimachinery/pkg/util/yaml"
 	kjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
 
-	"nodevet/probes/words"
+	"nodevet/probes/yamlfile"
 )
-
-const maxFileSize = 1 << 20
 
 // Load reads a config file over the defaults. It refuses whatever it does not understand.
 func Load(path string) (Config, error) {
@@ -34,19 +29,19 @@ func Load(path string) (Config, error) {
 }
 
 func parse(file io.Reader) (Config, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileSize+1))
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), yamlfile.MaxSize+1))
 	if err != nil {
 		return Config{}, err
 	}
-	if len(text) > maxFileSize {
-		return Config{}, fmt.Errorf("the file is larger than the limit of %s", words.Bytes(maxFileSize))
-	}
 	config := Default()
-	document, err := onlyDocument(text)
-	if err != nil || document == nil {
+	documents, err := yamlfile.Documents(string(text), yaml.YAMLToJSONStrict)
+	if err != nil || len(documents) == 0 {
 		return config, err
 	}
-	strictErrors, err := kjson.UnmarshalStrict(document, &config)
+	if len(documents) > 1 {
+		return Config{}, errors.New("the file holds several YAML documents, and a config is one: merge them")
+	}
+	strictErrors, err := kjson.UnmarshalStrict(documents[0], &config)
 	if err != nil {
 		return Config{}, err
 	}
@@ -54,27 +49,4 @@ func parse(file io.Reader) (Config, error) {
 		return Config{}, unknownKey(strictErrors[0])
 	}
 	return config, config.validate()
-}
-
-// onlyDocument returns the file's one YAML document as JSON, or nil when it holds only comments.
-func onlyDocument(text []byte) ([]byte, error) {
-	var only []byte
-	for documents := kyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text))); ; {
-		document, err := documents.Read()
-		if errors.Is(err, io.EOF) {
-			return only, nil
-		}
-		if err == nil {
-			document, err = yaml.YAMLToJSONStrict(document)
-		}
-		switch {
-		case err != nil:
-			return nil, err
-		case string(document) == "null":
-		case only != nil:
-			return nil, errors.New("the file holds several YAML documents, and a config is one: remove the --- between them")
-		default:
-			only = document
-		}
-	}
 }

@@ -1,0 +1,92 @@
+// Package suite puts together the checks for one host. Preflight, check and agent all run this one set.
+package suite
+
+import (
+	"cmp"
+	"slices"
+
+	"nodevet/agent/config"
+	"nodevet/probes"
+	"nodevet/probes/cri"
+	"nodevet/probes/distro"
+	"nodevet/probes/docker"
+	"nodevet/probes/host"
+	"nodevet/probes/kubelet"
+	"nodevet/probes/pressure"
+)
+
+// Suite is the checks that apply to a host at one stage of its life.
+type Suite struct {
+	// Header names the host and its profile, and has no results yet.
+	Header  probes.Report
+	Probes  []probes.Probe
+	Kubelet *kubelet.Finder
+}
+
+// subjects are the things on the host that several checks ask about.
+type subjects struct {
+	host     *host.Host
+	profile  distro.Profile
+	kubelet  *kubelet.Finder
+	runtime  *cri.Client
+	docker   *docker.Client
+	editions []docker.Edition
+}
+
+// New builds the suite for a stage. The stage Always gives every check, for listing. An error means a bad setting.
+func New(c *config.Config, stage probes.Stage) (*Suite, error) {
+	s, evidence, err := newSubjects(c)
+	if err != nil {
+		return nil, err
+	}
+	selected, err := selectProbes(s.probes(c, stage), c.Only, c.Skip, stage)
+	if err != nil {
+		return nil, err
+	}
+	return &Suite{
+		Header:  probes.Report{Host: cmp.Or(c.NodeName, s.host.Name()), Profile: s.profile.Name, ProfileEvidence: evidence},
+		Probes:  selected,
+		Kubelet: s.kubelet,
+	}, nil
+}
+
+// probes lists every check, in the order of the reference.
+func (s *subjects) probes(c *config.Config, stage probes.Stage) []probes.Probe {
+	return slices.Concat(
+		pressure.Probes(pressure.Sources{
+			Host: s.host, Kubelet: s.kubelet, ImageDir: s.runtime.ImageDir, Margins: c.WarningMargins, Floors: c.Floors,
+		}),
+		[]probes.Probe{
+			kubelet.HealthProbe(s.kubelet),
+			kubelet.CertificateProbe(s.kubelet),
+			cri.HealthProbe(s.runtime, stage),
+			docker.EngineProbe(s.docker, s.runtime.IndependentOfDocker),
+			docker.EditionProbe(s.docker, s.editions),
+		},
+	)
+}
+
+func newSubjects(c *config.Config) (s *subjects, evidence string, err error) {
+	s = &subjects{}
+	if s.host, err = host.New(c.HostRoot); err != nil {
+		return nil, "", err
+	}
+	if s.profile, evidence, err = distro.Choose(c.Profile, s.host); err != nil {
+		return nil, "", err
+	}
+	if s.kubelet, err = kubelet.NewFinder(s.host, s.profile, c.KubeletConfig, c.KubeletVersion); err != nil {
+		return nil, "", err
+	}
+	if s.runtime, err = cri.NewClient(s.host, s.profile.Runtime, s.kubelet, c.CRIEndpoint); err != nil {
+		return nil, "", err
+	}
+	if s.docker, err = docker.NewClient(s.host, s.profile.Docker, c.DockerHost); err != nil {
+		return nil, "", err
+	}
+	editions := c.DockerEditions
+	if len(editions) == 0 {
+		editions = s.profile.Docker.Editions
+	}
+	s.editions, err = docker.ParseEditions(editions)
+	return s, evidence, err
+}

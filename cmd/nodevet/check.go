@@ -1,0 +1,72 @@
+package main
+
+import (
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"nodevet/agent/config"
+	"nodevet/agent/report"
+	"nodevet/agent/suite"
+	"nodevet/probes"
+)
+
+func newCheckCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "check",
+		Short: "Check this host once, as it is now",
+		Long:  "Check this host once, as it is now. It needs no cluster. Run it as root to see everything.",
+		Example: `  nodevet check
+  nodevet check --only nodefs,imagefs -o json`,
+		Args: cobra.NoArgs,
+	}
+	pass := newOnePass(cmd)
+	cmd.RunE = func(*cobra.Command, []string) error { return pass.run(probes.AfterJoin) }
+	return cmd
+}
+
+// onePass is what check and preflight share: run the suite once, print it, and exit by its status.
+type onePass struct {
+	*settings
+	format *report.Format
+}
+
+func newOnePass(cmd *cobra.Command) onePass {
+	pass := onePass{settings: newSettings(cmd), format: addOutputFlag(cmd)}
+	pass.addHostFlags()
+	bind(pass.settings, cmd.Flags().Bool, "strict", "exit with status 1 on a warning too",
+		func(c *config.Config) *bool { return &c.Strict })
+	return pass
+}
+
+func (p onePass) run(stage probes.Stage) error {
+	c, err := p.load()
+	if err != nil {
+		return err
+	}
+	checks, err := suite.New(&c, stage)
+	if err != nil {
+		return err
+	}
+	ctx := p.cmd.Context()
+	results := checks.Header.WithChecks(probes.CheckAll(ctx, checks.Probes))
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if err := report.Write(p.cmd.OutOrStdout(), *p.format, results, report.Checks); err != nil {
+		return err
+	}
+	return exitStatusOf(results, c.Strict)
+}
+
+func exitStatusOf(results probes.Report, strict bool) exitStatus {
+	warned := slices.ContainsFunc(results.Checks, func(r probes.Result) bool { return r.Status == probes.Warn })
+	switch {
+	case results.Status == probes.Fail, strict && warned:
+		return exitFailed
+	case results.Status == probes.Unknown:
+		return exitUnknown
+	default:
+		return exitOK
+	}
+}

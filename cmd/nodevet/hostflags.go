@@ -1,0 +1,34 @@
+package main
+
+import (
+	"nodevet/agent/config"
+	"nodevet/probes/distro"
+	"nodevet/probes/docker"
+)
+
+// addHostFlags declares the flags of every command that runs the checks.
+func (s *settings) addHostFlags() {
+	flags := s.cmd.Flags()
+	bind(s, flags.String, "profile", "the distribution's `name`, or auto to detect it",
+		func(c *config.Config) *string { return &c.Profile })
+	bind(s, flags.String, "host-root", "read the host through this `directory`, as in a container",
+		func(c *config.Config) *string { return &c.HostRoot })
+	bind(s, flags.StringSlice, "only", "run only these `checks`, by id or prefix",
+		func(c *config.Config) *[]string { return &c.Only })
+	bind(s, flags.StringSlice, "skip", "leave out these `checks`, by id or prefix",
+		func(c *config.Config) *[]string { return &c.Skip })
+	bind(s, flags.String, "kubelet-config", "take the kubelet's thresholds from this `file` instead of discovering them",
+		func(c *config.Config) *string { return &c.KubeletConfig })
+	bind(s, flags.String, "kubelet-version", "the kubelet's `version`, which decides some defaults and formulas",
+		func(c *config.Config) *string { return &c.KubeletVersion })
+	bind(s, flags.String, "cri-endpoint", "the container runtime's `socket`, instead of the kubelet's",
+		func(c *config.Config) *string { return &c.CRIEndpoint })
+	bindWithEnv(s, "docker-host", "DOCKER_HOST", "the Docker engine's `address`",
+		func(c *config.Config) *string { return &c.DockerHost })
+	bind(s, flags.StringSlice, "docker-editions", "accept only these Docker `editions`",
+		func(c *config.Config) *[]string { return &c.DockerEditions })
+	bindWithEnv(s, "node-name", "NODE_NAME", "the `name` of this host's Node",
+		func(c *config.Config) *string { return &c.NodeName })
+	completeFlag(s.cmd, "profile", distro.Names())
+	completeFlag(s.cmd, "docker-editions", docker.Editions())
+}

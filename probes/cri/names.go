@@ -1,0 +1,33 @@
+package cri
+
+import (
+	"cmp"
+	"context"
+	"strings"
+)
+
+// programOf tells from a socket's path which runtime serves it.
+func programOf(socket string) string {
+	for _, program := range []string{"crio", "cri-dockerd", "dockershim"} {
+		if strings.Contains(socket, program) {
+			return program
+		}
+	}
+	return "containerd"
+}
+
+// serviceOf returns the service that runs the runtime behind a socket.
+func (c *Client) serviceOf(socket string) string {
+	program := programOf(socket)
+	usual := map[string]string{"cri-dockerd": "cri-docker", "dockershim": "docker"}
+	return cmp.Or(c.profile.Service, usual[program], program)
+}
+
+// Service returns the service that runs the runtime.
+func (c *Client) Service(ctx context.Context) string { return c.serviceOf(c.Socket(ctx)) }
+
+// IndependentOfDocker reports whether the node has a runtime that works without Docker.
+func (c *Client) IndependentOfDocker(ctx context.Context) bool {
+	socket := c.Socket(ctx)
+	return socket != "" && !strings.Contains(programOf(socket), "docker")
+}

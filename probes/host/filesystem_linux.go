@@ -1,0 +1,32 @@
+package host
+
+import (
+	"io/fs"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// statFilesystem multiplies by the fragment size, as the kubelet does. gopsutil uses the block size.
+func (h *Host) statFilesystem(local string) (Filesystem, error) {
+	var stat unix.Statfs_t
+	if err := unix.Statfs(local, &stat); err != nil {
+		return Filesystem{}, &fs.PathError{Op: "statfs", Path: local, Err: err}
+	}
+	filesystem := Filesystem{
+		Capacity:   int64(stat.Blocks) * stat.Frsize,
+		Available:  int64(stat.Bavail) * stat.Frsize,
+		Free:       int64(stat.Bfree) * stat.Frsize,
+		Inodes:     max(0, int64(stat.Files)),
+		InodesFree: max(0, int64(stat.Ffree)),
+	}
+	if h.root == "" { // Under a root, Path has resolved the links already.
+		if resolved, err := filepath.EvalSymlinks(local); err == nil {
+			local = resolved
+		}
+	}
+	mounts, _ := h.Mounts() // Without the table the figures still stand, and only the device's name is lost.
+	filesystem.Mount = mountOf(mounts, filepath.Join("/", strings.TrimPrefix(local, h.root)))
+	return filesystem, nil
+}

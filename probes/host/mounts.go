@@ -1,0 +1,82 @@
+package host
+
+import (
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+// mountsMaxAge bounds the cost of a table with thousands of entries, and so how late a read-only remount is seen.
+const mountsMaxAge = 15 * time.Second
+
+// Mount is one entry of the host's mount table.
+type Mount struct {
+	Point    string
+	Device   string
+	Type     string
+	ReadOnly bool
+	NoExec   bool
+}
+
+type mountCache struct {
+	sync.Mutex
+	read    time.Time
+	raw     string
+	entries []Mount
+}
+
+// Mounts returns the mounts of PID 1. A pod's own view will not do: its hostPath of / is read-only by design.
+func (h *Host) Mounts() ([]Mount, error) {
+	cache := &h.mounts
+	cache.Lock()
+	defer cache.Unlock()
+	if time.Since(cache.read) > mountsMaxAge {
+		data, err := h.ReadFile("/proc/1/mountinfo")
+		if err != nil {
+			return nil, err
+		}
+		if cache.read = time.Now(); string(data) != cache.raw {
+			cache.raw = string(data)
+			cache.entries = parseMounts(cache.raw)
+		}
+	}
+	return cache.entries, nil
+}
+
+var mountEscapes = strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`)
+
+// parseMounts reads mountinfo. procfs's parser cannot be given a root or text, and builds two maps for each line.
+func parseMounts(mountinfo string) []Mount {
+	const pointField, optionsField = 4, 5
+	var mounts []Mount
+	for line := range strings.Lines(mountinfo) {
+		before, after, _ := strings.Cut(strings.TrimSpace(line), " - ")
+		mount, super := strings.Split(before, " "), strings.Split(after, " ")
+		if len(mount) <= optionsField || len(super) < 3 {
+			continue
+		}
+		options := strings.Split(mount[optionsField]+","+super[2], ",")
+		mounts = append(mounts, Mount{
+			Point:  mountEscapes.Replace(mount[pointField]),
+			Type:   super[0],
+			Device: mountEscapes.Replace(super[1]),
+			// From Linux 6.15, ext4 answers an error with emergency_ro and still shows rw.
+			ReadOnly: slices.Contains(options, "ro") || slices.Contains(options, "emergency_ro"),
+			NoExec:   slices.Contains(options, "noexec"),
+		})
+	}
+	return mounts
+}
+
+// mountOf returns the mount that holds a path: the deepest, and of those the latest.
+func mountOf(mounts []Mount, path string) Mount {
+	var holder Mount
+	for _, mount := range mounts {
+		rest, under := strings.CutPrefix(path, strings.TrimSuffix(mount.Point, "/"))
+		if under && (rest == "" || rest[0] == '/') && len(mount.Point) >= len(holder.Point) {
+			holder = mount
+		}
+	}
+	return holder
+}

@@ -1,0 +1,153 @@
+package kubelet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"nodevet/probes"
+	"nodevet/probes/host"
+	"nodevet/probes/words"
+)
+
+const (
+	reasonUnhealthy probes.Reason = "KubeletUnhealthy"
+
+	healthzPatience = 6 * time.Second
+	// startUpTime is how long a new kubelet may take to open its health port.
+	startUpTime = time.Minute
+	// A restart loop is loopLives processes within loopWindow that each ended before shortLife.
+	loopLives  = 3
+	loopWindow = 2 * time.Minute
+	shortLife  = 20 * time.Second
+)
+
+// HealthProbe tells apart a kubelet that is not running, restarting in a loop, hung and unhealthy.
+func HealthProbe(finder *Finder) probes.Probe {
+	check := &healthCheck{
+		finder:  finder,
+		host:    finder.resolver.host,
+		service: finder.resolver.profile.Kubelet.Service,
+		// A transport of its own keeps the connection open and the environment's proxy out.
+		transport: &http.Transport{MaxIdleConns: 1, DisableCompression: true, MaxResponseHeaderBytes: 16 << 10},
+	}
+	return probes.Probe{
+		ID: probes.KubeletHealth, Area: probes.Kubelet, Pace: probes.Fast, Stage: probes.AfterJoin,
+		Reads: "the process table, the kubelet's health port and its service",
+		Why:   "A dead kubelet cannot report itself: Kubernetes notices only the silence, up to 50 seconds later.",
+		Run:   check.run,
+		Await: check.awaitExit,
+	}
+}
+
+type healthCheck struct {
+	finder    *Finder
+	host      *host.Host
+	service   string
+	transport *http.Transport
+
+	seenRunning bool
+	current     *host.Process
+	currentAge  time.Duration
+	earlyExits  []time.Time
+}
+
+func (c *healthCheck) awaitExit(ctx context.Context) error {
+	process := c.finder.Last().Process
+	if process == nil {
+		return errors.New("no kubelet to wait for")
+	}
+	return c.host.AwaitExit(ctx, process)
+}
+
+func (c *healthCheck) run(ctx context.Context) probes.Result {
+	sighting := c.finder.lookAfresh(ctx)
+	process, address := sighting.Process, sighting.Settings.HealthzAddress
+	c.track(process)
+	if exits := len(c.earlyExits); exits >= loopLives && c.currentAge < shortLife {
+		return c.restarting("%d starts in %s each lasted under %s", exits, words.Span(loopWindow), words.Span(shortLife))
+	}
+	if process != nil {
+		return c.judgeProcess(ctx, process, address).WithFacts(probes.Facts{PID: process.PID})
+	}
+	// A kubelet embedded in a program that no profile knows still answers on its port.
+	if address != "" && c.ping(ctx, address) == nil {
+		return probes.Passed("the kubelet answers on %s, though its process was not found", address)
+	}
+	if sighting.ProcessErr != nil {
+		return probes.Unreadable("the process table", sighting.ProcessErr)
+	}
+	return c.judgeAbsence(ctx, sighting.Settings.Configured)
+}
+
+// track remembers the kubelets that ended young.
+func (c *healthCheck) track(process *host.Process) {
+	if c.current != nil && !c.current.Is(process) && c.currentAge < shortLife {
+		c.earlyExits = append(c.earlyExits, time.Now())
+	}
+	c.earlyExits = slices.DeleteFunc(c.earlyExits, func(exit time.Time) bool { return time.Since(exit) > loopWindow })
+	c.current, c.currentAge = process, 0
+	if process != nil {
+		age, known := c.host.Age(process)
+		if !known {
+			age = startUpTime
+		}
+		c.seenRunning, c.currentAge = true, age
+	}
+}
+
+func (c *healthCheck) judgeProcess(ctx context.Context, process *host.Process, address string) probes.Result {
+	subject := fmt.Sprintf("the kubelet (pid %d)", process.PID)
+	var err error
+	if address != "" {
+		err = c.ping(ctx, address)
+	}
+	var refusal unhealthyError
+	switch {
+	case process.Stopped && (err != nil || address == ""):
+		return probes.Failed(probes.ReasonKubeletHung, "%s is hung: a signal or a debugger has frozen it", subject).
+			WithRemedy("resume it with `kill -CONT %d`", process.PID)
+	case address == "":
+		return probes.Passed("%s is running; its health port is switched off", subject)
+	case err == nil:
+		return probes.Passed("%s answers on %s", subject, address)
+	case errors.Is(err, probes.ErrNoAnswer):
+		return probes.Failed(probes.ReasonKubeletHung, "%s is hung: %s gave no answer in %s", subject, address, words.Span(healthzPatience)).
+			WithRemedy("%s", host.RestartAdvice(c.service))
+	case errors.As(err, &refusal):
+		return probes.Failed(reasonUnhealthy, "%s is unhealthy: %s %v", subject, address, refusal).
+			WithRemedy("%s", host.LogAdvice(c.service))
+	case c.currentAge < startUpTime:
+		return probes.Warned(probes.ReasonStarting, "%s started %s ago and does not answer on %s yet", subject, words.Span(c.currentAge), address)
+	default:
+		return probes.Failed(reasonUnhealthy, "%s has run for %s but does not serve its health port: %v", subject, words.Span(c.currentAge), err).
+			WithRemedy("%s", host.LogAdvice(c.service))
+	}
+}
+
+func (c *healthCheck) judgeAbsence(ctx context.Context, configured bool) probes.Result {
+	service := c.host.ServiceIfKnown(ctx, c.service)
+	switch {
+	case !c.seenRunning && c.host.Booting() && (service.Enabled || service.State == host.ServiceStarting):
+		return probes.Warned(probes.ReasonStarting, "the host has just booted, and the kubelet is not up yet")
+	case service.State == host.ServiceRestarting && service.Restarts >= loopLives-1:
+		return c.restarting("%s has been restarted %d times, and last exited with status %d", service.Name, service.Restarts, service.ExitStatus)
+	case service.State != host.ServiceMissing:
+		return probes.Failed(probes.ReasonKubeletNotRunning, "the kubelet is not running (the service %s is %s)", service.Name, service.State).
+			WithRemedy("%s", host.RestartAdvice(c.service))
+	case configured:
+		return probes.Failed(probes.ReasonKubeletNotRunning, "the kubelet is not running").
+			WithRemedy("%s", host.RestartAdvice(c.service))
+	default:
+		return probes.Failed(probes.ReasonKubeletNotRunning, "the kubelet is not running, and this host has no configuration for one").
+			WithRemedy("on a host that has not joined a cluster, run `nodevet preflight`; otherwise give --profile or --kubelet-config")
+	}
+}
+
+func (c *healthCheck) restarting(format string, args ...any) probes.Result {
+	return probes.Failed(probes.ReasonKubeletRestarting, "the kubelet is restarting in a loop (%s)", fmt.Sprintf(format, args...)).
+		WithRemedy("%s", host.LogAdvice(c.service))
+}

@@ -1,0 +1,132 @@
+// Package kubelet finds the running kubelet, works out the settings that it really uses, and checks its health.
+package kubelet
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"nodevet/probes"
+)
+
+// Settings is the part of the kubelet's effective configuration that the checks need.
+type Settings struct {
+	Version Version
+	// Configured is false when neither a process nor a file was found, so that everything here is assumed.
+	Configured bool
+
+	RootDir     string
+	Kubeconfig  string
+	CRIEndpoint string
+	// HealthzAddress is empty when the health port is switched off.
+	HealthzAddress     string
+	HostnameOverride   string
+	ResolvConf         string
+	CgroupDriver       string
+	CgroupRoot         string
+	FailSwapOn         bool
+	FailCgroupV1       *bool
+	RotateCertificates bool
+	// ReservedMemory is kubeReserved plus systemReserved, in bytes.
+	ReservedMemory int64
+
+	Hard, Soft, MinimumReclaim Thresholds
+	// NoThresholdSource says what decided that a signal absent from Hard has no threshold.
+	NoThresholdSource string
+	// PressureLinger is how long a pressure condition, and so its taint, outlasts its cause.
+	PressureLinger time.Duration
+}
+
+// Thresholds maps signals to their limits.
+type Thresholds map[probes.ID]Threshold
+
+// Threshold is one limit, as it was written and where.
+type Threshold struct {
+	probes.Amount
+	Text   string
+	Source string
+}
+
+// settings interprets the merged configuration.
+func (c *configuration) settings(version Version) (Settings, error) {
+	s := Settings{
+		Version:            version,
+		RootDir:            c.rootDir,
+		Kubeconfig:         c.kubeconfig,
+		CRIEndpoint:        c.ContainerRuntimeEndpoint,
+		HostnameOverride:   c.hostnameOverride,
+		ResolvConf:         c.ResolvConf,
+		CgroupDriver:       c.CgroupDriver,
+		CgroupRoot:         c.CgroupRoot,
+		FailSwapOn:         c.FailSwapOn,
+		FailCgroupV1:       c.FailCgroupV1,
+		RotateCertificates: c.RotateCertificates,
+		NoThresholdSource:  c.hardSource,
+		PressureLinger:     c.EvictionPressureTransitionPeriod.Duration,
+		HealthzAddress:     c.healthzAddress(),
+	}
+	if c.containerRuntime == "docker" || c.containerRuntime == "" && !version.AtLeast(24) {
+		s.CRIEndpoint = cmp.Or(s.CRIEndpoint, dockershimEndpoint())
+	}
+	for _, reserved := range []map[string]string{c.KubeReserved, c.SystemReserved} {
+		memory, _ := probes.ParseAmount(reserved["memory"]) // Absent is zero.
+		s.ReservedMemory += memory.Quantity
+	}
+	var hardErr, softErr, reclaimErr error
+	s.Hard, hardErr = c.hard.parse(true)
+	s.Soft, softErr = c.soft.parse(true)
+	s.MinimumReclaim, reclaimErr = c.reclaim.parse(false)
+	if memory, set := s.Hard[probes.MemoryAvailable]; set && slices.Contains(c.EnforceNodeAllocatable, "pods") {
+		s.Hard[probes.AllocatableMemoryAvailable] = memory
+		if reclaim, set := s.MinimumReclaim[probes.MemoryAvailable]; set {
+			s.MinimumReclaim[probes.AllocatableMemoryAvailable] = reclaim
+		}
+	}
+	return s, cmp.Or(hardErr, softErr, reclaimErr)
+}
+
+func dockershimEndpoint() string {
+	if runtime.GOOS == string(probes.Windows) {
+		return "npipe:////./pipe/dockershim"
+	}
+	return "unix:///var/run/dockershim.sock"
+}
+
+func (c *configuration) healthzAddress() string {
+	if c.HealthzPort == 0 {
+		return ""
+	}
+	address := c.HealthzBindAddress
+	if ip := net.ParseIP(address); ip == nil || ip.IsUnspecified() {
+		address = loopback
+	}
+	return net.JoinHostPort(address, strconv.Itoa(c.HealthzPort))
+}
+
+// parse fills in the amounts and drops what the kubelet ignores. A threshold of zero is an error; a reclaim is not.
+func (t Thresholds) parse(isThreshold bool) (Thresholds, error) {
+	parsed := Thresholds{}
+	for _, signal := range slices.Sorted(maps.Keys(t)) {
+		threshold := t[signal]
+		if isThreshold && (threshold.Text == "0%" || threshold.Text == "100%") {
+			continue
+		}
+		var err error
+		threshold.Amount, err = probes.ParseAmount(threshold.Text)
+		if err == nil && isThreshold && threshold.Quantity == 0 && !strings.HasSuffix(threshold.Text, "%") {
+			err = errors.New("a threshold must be above zero; 0% switches it off")
+		}
+		if err != nil {
+			return parsed, fmt.Errorf("%s: %s: %w", threshold.Source, signal, err)
+		}
+		parsed[signal] = threshold
+	}
+	return parsed, nil
+}

@@ -1,0 +1,59 @@
+package pressure
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+
+	"nodevet/probes"
+	"nodevet/probes/kubelet"
+	"nodevet/probes/words"
+)
+
+// hostMemory is total memory less the root cgroup's working set, which is not what `free` shows.
+func (s Sources) hostMemory(ctx context.Context, settings kubelet.Settings) (reading, *probes.Result) {
+	memory, err := s.Host.Memory(ctx)
+	if err != nil {
+		return unreadable("the size of memory", err)
+	}
+	root, err := s.Host.CgroupMemory("/")
+	if err != nil {
+		return unreadable("the root memory cgroup", err)
+	}
+	// Through 1.28.0 the kubelet counted all memory that is not free as used on cgroup v2.
+	if version := settings.Version; root.Derived && (!version.AtLeast(28) || version == kubelet.Version{Minor: 28}) {
+		root.Usage = memory.Total - memory.Free
+	}
+	return memoryReading("memory", memory.Total-root.WorkingSet(), memory.Total), nil
+}
+
+func (s Sources) podMemory(ctx context.Context, settings kubelet.Settings) (reading, *probes.Result) {
+	const unlimited = 1 << 62
+	for _, cgroup := range settings.PodCgroups() {
+		pods, err := s.Host.CgroupMemory(cgroup)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err != nil {
+			return unreadable("the pods' memory cgroup", err)
+		}
+		if pods.Limit >= unlimited {
+			memory, err := s.Host.Memory(ctx)
+			if err != nil {
+				return unreadable("the size of memory", err)
+			}
+			pods.Limit = memory.Total - settings.ReservedMemory
+		}
+		r := memoryReading("the pods' share of memory", pods.Limit-pods.WorkingSet(), pods.Limit)
+		r.facts.Path = cgroup
+		return r, nil
+	}
+	return reading{}, new(probes.Skipped("the kubelet has not created a cgroup for pods"))
+}
+
+func memoryReading(subject string, available, capacity int64) reading {
+	return reading{
+		subject: subject, noun: "available", spell: words.Bytes, available: max(0, available), capacity: capacity,
+		relief: "free at least %s of memory: move or stop what holds it, and give pods memory limits",
+	}
+}
