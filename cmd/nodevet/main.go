@@ -74,6 +74,7 @@ Exit status: 0 nothing failed; 1 a check failed or the pod fits no node;
 	})
 	root.AddCommand(
 		newCheckCommand(),
+		newCleanupCommand(),
 		newVersionCommand(),
 	)
 	return root

@@ -1,0 +1,75 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"nodevet/agent/findings"
+)
+
+// Traces finds what agents have written to the named Nodes, or to every Node if none is named.
+func (c *Client) Traces(ctx context.Context, names []string) ([]findings.Traces, error) {
+	var found []findings.Traces
+	collect := func(node *corev1.Node) {
+		if traces, exist := findings.TracesOn(node); exist {
+			found = append(found, traces)
+		}
+	}
+	if len(names) == 0 {
+		err := c.eachNode(ctx, collect)
+		return found, err
+	}
+	for _, name := range names {
+		node, err := c.Node(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		collect(node)
+	}
+	return found, nil
+}
+
+func (c *Client) eachNode(ctx context.Context, visit func(*corev1.Node)) error {
+	for next := ""; ; {
+		var page corev1.NodeList
+		if err := c.rest.Get().Resource("nodes").Param("limit", "250").Param("continue", next).Timeout(time.Minute).Do(ctx).Into(&page); err != nil {
+			return err
+		}
+		for i := range page.Items {
+			visit(&page.Items[i])
+		}
+		if next = page.Continue; next == "" {
+			return nil
+		}
+	}
+}
+
+// Remove deletes an agent's traces from their Node, and touches nothing else there.
+func (c *Client) Remove(ctx context.Context, traces findings.Traces) error {
+	type deletion struct {
+		Type      corev1.NodeConditionType `json:"type"`
+		Directive string                   `json:"$patch"`
+	}
+	var patch struct {
+		Metadata struct {
+			Annotations map[string]*string `json:"annotations"`
+		} `json:"metadata"`
+		Status struct {
+			Conditions []deletion `json:"conditions,omitempty"`
+		} `json:"status"`
+	}
+	patch.Metadata.Annotations = map[string]*string{findings.Annotation: nil}
+	for _, kind := range traces.Conditions {
+		patch.Status.Conditions = append(patch.Status.Conditions, deletion{Type: kind, Directive: "delete"})
+	}
+	body, err := json.Marshal(patch)
+	if err != nil {
+		return err
+	}
+	return c.rest.Patch(types.StrategicMergePatchType).
+		Resource("nodes").Name(traces.Node).SubResource("status").Body(body).Timeout(time.Minute).Do(ctx).Error()
+}
