@@ -30,6 +30,7 @@ lint:
 # Installs what lint, e2e, dist and manifest need. Debian, as root.
 tools:
 	deploy/e2e/lab/lab.sh install
+	deploy/e2e/lab/lab.sh install-dev
 
 # The suites mostly wait for Kubernetes, so three share two cores well.
 e2e:

@@ -19,3 +19,11 @@ cmd_install() {
   conda_install k8s kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16
   conda_install k8s-1.17 kubernetes-server=1.17.5 kubernetes-client=1.17.5
 }
+
+# What the lint, the packages and the tests of the chart and the alerts need besides.
+cmd_install-dev() {
+  apt_install prometheus prometheus-alertmanager rpm zip unzip
+  conda_install dev golangci-lint=2.12.2 kubernetes-helm=4.2.0
+  [[ -x $LAB_TOOLS/dev/bin/nfpm ]] ||
+    GOBIN=$LAB_TOOLS/dev/bin go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
+}

@@ -2,6 +2,7 @@
 # A disposable Kubernetes lab made of real components. Needs root; pulls no images.
 #
 #   install                    install the packages that the lab needs
+#   install-dev                install the linter, Helm, Prometheus and the packager
 #   up                         control plane; writes $LAB_DIR/admin.kubeconfig
 #   node NAME                  kubelet + containerd in a box (namespaces and cgroups)
 #   install-vm, vm NAME        the same in a VM: slower, but with a kernel of its own

@@ -1,0 +1,285 @@
+# Run with `promtool test rules deploy/prometheus/rules_test.yaml`. In each case w1 must alert and w2 must not.
+rule_files: [rules.yaml]
+tests:
+  - name: lasting memory shortage pages and then resolves, and a blip does not
+    interval: 1m
+    input_series:
+      - {series: 'nodevet_condition{node="w1",type="HostMemoryProblem",status="true"}', values: 1x5 0x10}
+      - {series: 'nodevet_condition_reason{node="w1",type="HostMemoryProblem",check="memory.available",reason="BelowEvictionThreshold"}', values: 1x5 stale}
+      - {series: 'nodevet_condition{node="w2",type="HostMemoryProblem",status="true"}', values: 0 0 1 1 0x10}
+    alert_rule_test:
+      - {alertname: NodevetHostMemoryProblem, eval_time: 1m, exp_alerts: []}
+      - alertname: NodevetHostMemoryProblem
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {node: w1, severity: critical}
+            exp_annotations:
+              summary: "Node w1 is short of memory: memory.available is BelowEvictionThreshold"
+              runbook: docs/runbooks.md#nodevethostmemoryproblem
+      - {alertname: NodevetHostMemoryProblem, eval_time: 10m, exp_alerts: []}
+
+  - name: PID shortage pages even where the kubelet has no threshold
+    interval: 1m
+    input_series:
+      - {series: 'nodevet_condition{node="w1",type="HostPIDProblem",status="true"}', values: 1x5 0x10}
+      - {series: 'nodevet_condition_reason{node="w1",type="HostPIDProblem",check="pid.available",reason="BelowFloor"}', values: 1x5 stale}
+      - {series: 'nodevet_condition{node="w2",type="HostPIDProblem",status="true"}', values: 0 0 1 1 0x10}
+    alert_rule_test:
+      - {alertname: NodevetHostPIDProblem, eval_time: 1m, exp_alerts: []}
+      - alertname: NodevetHostPIDProblem
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {node: w1, severity: critical}
+            exp_annotations:
+              summary: "Node w1 is short of PIDs: pid.available is BelowFloor"
+              runbook: docs/runbooks.md#nodevethostpidproblem
+      - {alertname: NodevetHostPIDProblem, eval_time: 10m, exp_alerts: []}
+
+  - name: a runtime that stays unready pages, and a restart does not
+    interval: 1m
+    input_series:
+      - {series: 'nodevet_condition{node="w1",type="HostRuntimeProblem",status="true"}', values: 1x5 0x10}
+      - {series: 'nodevet_condition_reason{node="w1",type="HostRuntimeProblem",check="runtime.health",reason="NetworkNotReady"}', values: 1x5 stale}
+      - {series: 'nodevet_condition{node="w2",type="HostRuntimeProblem",status="true"}', values: 0 0 1 1 0x10}
+    alert_rule_test:
+      - {alertname: NodevetHostRuntimeProblem, eval_time: 1m, exp_alerts: []}
+      - alertname: NodevetHostRuntimeProblem
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {node: w1, severity: critical}
+            exp_annotations:
+              summary: "Node w1 has a container runtime problem: runtime.health is NetworkNotReady"
+              runbook: docs/runbooks.md#nodevethostruntimeproblem
+      - {alertname: NodevetHostRuntimeProblem, eval_time: 10m, exp_alerts: []}
+
+  - name: a disk alert lasts while its agent is replaced
+    interval: 1m
+    input_series:
+      - {series: 'nodevet_condition{node="w1",type="HostDiskProblem",status="true",pod="old"}', values: 1x3 stale}
+      - {series: 'nodevet_condition{node="w1",type="HostDiskProblem",status="true",pod="new"}', values: _x5 1x5}
+      - {series: 'nodevet_condition_reason{node="w1",type="HostDiskProblem",check="nodefs.available",reason="BelowEvictionThreshold"}', values: 1x3 stale 1x5}
+      - {series: 'nodevet_condition{node="w2",type="HostDiskProblem",status="true"}', values: 0x10}
+    alert_rule_test:
+      - {alertname: NodevetHostDiskProblem, eval_time: 1m, exp_alerts: []}
+      - alertname: NodevetHostDiskProblem
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {node: w1, severity: critical}
+            exp_annotations:
+              summary: "Node w1 has a disk problem: nodefs.available is BelowEvictionThreshold"
+              runbook: docs/runbooks.md#nodevethostdiskproblem
+
+  - name: a kubelet whose reason keeps changing still pages
+    interval: 1m
+    input_series:
+      - {series: 'nodevet_condition{node="w1",type="HostKubeletProblem",status="true"}', values: 1x5}
+      - {series: 'nodevet_condition_reason{node="w1",type="HostKubeletProblem",check="kubelet.health",reason="KubeletNotRunning"}', values: 1 stale 1 stale}
+      - {series: 'nodevet_condition_reason{node="w1",type="HostKubeletProblem",check="kubelet.health",reason="KubeletRestarting"}', values: _ 1 stale 1}
+      - {series: 'nodevet_condition{node="w2",type="HostKubeletProblem",status="true"}', values: 0x5}
+    alert_rule_test:
+      - {alertname: NodevetHostKubeletProblem, eval_time: 2m, exp_alerts: []}
+      - alertname: NodevetHostKubeletProblem
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {node: w1, severity: critical}
+            exp_annotations:
+              summary: "Node w1 has a kubelet problem: kubelet.health is KubeletRestarting"
+              runbook: docs/runbooks.md#nodevethostkubeletproblem
+
+  - name: a wrong setting warns
+    interval: 1m
+    input_series:
+      - {series: 'nodevet_condition{node="w1",type="HostPreconditionProblem",status="true"}', values: 1x20}
+      - {series: 'nodevet_condition_reason{node="w1",type="HostPreconditionProblem",check="docker.edition",reason="EditionNotAllowed"}', values: 1x20}
+      - {series: 'nodevet_condition{node="w2",type="HostPreconditionProblem",status="true"}', values: 0x20}
+    alert_rule_test:
+      - {alertname: NodevetHostPreconditionProblem, eval_time: 14m, exp_alerts: []}
+      - alertname: NodevetHostPreconditionProblem
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {node: w1, severity: warning}
+            exp_annotations:
+              summary: "Node w1 has a wrong setting: docker.edition is EditionNotAllowed"
+              runbook: docs/runbooks.md#nodevethostpreconditionproblem
+
+  - name: headroom counts from the threshold, and only where there is one
+    interval: 1m
+    input_series:
+      - {series: 'nodevet_signal_available{node="w1",signal="nodefs.available"}', values: 120x20}
+      - {series: 'nodevet_signal_threshold{node="w1",signal="nodefs.available"}', values: 100x20}
+      - {series: 'nodevet_signal_capacity{node="w1",signal="nodefs.available"}', values: 1000x20}
+      - {series: 'nodevet_signal_available{node="w2",signal="nodefs.available"}', values: 120x20}
+      - {series: 'nodevet_signal_threshold{node="w2",signal="nodefs.available"}', values: 50x20}
+      - {series: 'nodevet_signal_capacity{node="w2",signal="nodefs.available"}', values: 1000x20}
+      - {series: 'nodevet_signal_available{node="w2",signal="pid.available"}', values: 20x20}
+      - {series: 'nodevet_signal_threshold{node="w2",signal="pid.available"}', values: 0x20}
+      - {series: 'nodevet_signal_capacity{node="w2",signal="pid.available"}', values: 1000x20}
+    alert_rule_test:
+      - {alertname: NodevetLowHeadroom, eval_time: 14m, exp_alerts: []}
+      - alertname: NodevetLowHeadroom
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {node: w1, signal: nodefs.available, severity: warning}
+            exp_annotations:
+              summary: "Node w1 is close to eviction: nodefs.available is 2% of capacity from the kubelet's threshold"
+              runbook: docs/runbooks.md#nodevetlowheadroom
+
+  - name: a near forecast warns, and a distant one does not
+    interval: 1m
+    input_series:
+      - {series: 'nodevet_signal_time_to_threshold_seconds{node="w1",signal="nodefs.available"}', values: 2700-60x10}
+      - {series: 'nodevet_signal_time_to_threshold_seconds{node="w2",signal="nodefs.available"}', values: 20000-60x10}
+    alert_rule_test:
+      - {alertname: NodevetEvictionForecast, eval_time: 4m, exp_alerts: []}
+      - alertname: NodevetEvictionForecast
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {node: w1, signal: nodefs.available, severity: warning}
+            exp_annotations:
+              summary: "At this rate nodefs.available on node w1 reaches its limit in about 40m 0s"
+              runbook: docs/runbooks.md#nodevetevictionforecast
+
+  - name: an overdue certificate warns, and a short-lived one does not
+    interval: 1m
+    input_series:
+      - {series: 'nodevet_kubelet_certificate_expiry_timestamp_seconds{node="w1"}', values: 87300x20}
+      - {series: 'nodevet_check_status{node="w1",check="kubelet.certificate",status="warn"}', values: 1x20}
+      - {series: 'nodevet_kubelet_certificate_expiry_timestamp_seconds{node="w2"}', values: 87300x20}
+      - {series: 'nodevet_check_status{node="w2",check="kubelet.certificate",status="warn"}', values: 0x20}
+    alert_rule_test:
+      - {alertname: NodevetKubeletCertificateExpiring, eval_time: 14m, exp_alerts: []}
+      - alertname: NodevetKubeletCertificateExpiring
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {node: w1, severity: warning}
+            exp_annotations:
+              summary: "The kubelet's client certificate on node w1 has not been renewed, and expires in 1d 0h 0m 0s"
+              runbook: docs/runbooks.md#nodevetkubeletcertificateexpiring
+
+  - name: a taint with no host fault warns, and one that lingers after a fault does not
+    interval: 1m
+    input_series:
+      - {series: 'nodevet_condition{node="w1",type="SystemTainted",status="true"}', values: 0x9 1x20}
+      - {series: 'nodevet_taint{node="w1",key="node.kubernetes.io/network-unavailable",effect="NoSchedule",class="fault",reason="NoHostCause"}', values: _x10 1x20}
+      - {series: 'nodevet_condition{node="w2",type="SystemTainted",status="true"}', values: 1x25}
+      - {series: 'nodevet_condition{node="w2",type="HostDiskProblem",status="true"}', values: 1x15 0x10}
+    alert_rule_test:
+      - {alertname: NodevetSystemTainted, eval_time: 19m, exp_alerts: []}
+      - alertname: NodevetSystemTainted
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {node: w1, severity: warning}
+            exp_annotations:
+              summary: "Node w1 is tainted although its host shows no fault; node.kubernetes.io/network-unavailable (NoHostCause)"
+              runbook: docs/runbooks.md#nodevetsystemtainted
+
+  - name: a fault taint that stays pages, unless its cause already has
+    interval: 1m
+    input_series:
+      - {series: 'nodevet_taint{node="w1",key="node.kubernetes.io/disk-pressure",effect="NoSchedule",class="fault",reason="NoHostCause"}', values: 1x40}
+      - {series: 'nodevet_taint{node="w2",key="node.kubernetes.io/disk-pressure",effect="NoSchedule",class="fault",reason="BelowEvictionThreshold"}', values: 1x40}
+      - {series: 'nodevet_condition{node="w2",type="HostDiskProblem",status="true"}', values: 1x40}
+      - {series: 'nodevet_taint{node="w2",key="nvidia.com/gpu",effect="NoSchedule",class="dedicated",reason="Reserved"}', values: 1x40}
+    alert_rule_test:
+      - {alertname: NodevetFaultTaintStays, eval_time: 29m, exp_alerts: []}
+      - alertname: NodevetFaultTaintStays
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {node: w1, key: node.kubernetes.io/disk-pressure, severity: critical}
+            exp_annotations:
+              summary: "Node w1 has kept the taint node.kubernetes.io/disk-pressure for 30 minutes with no host fault (NoHostCause)"
+              runbook: docs/runbooks.md#nodevetfaulttaintstays
+
+  - name: an overdue start-up taint warns, and a young one does not
+    interval: 1m
+    input_series:
+      - {series: 'nodevet_taint{node="w1",key="node.cilium.io/agent-not-ready",effect="NoSchedule",class="startup",reason="Overdue"}', values: 1x10}
+      - {series: 'nodevet_taint{node="w2",key="node.cilium.io/agent-not-ready",effect="NoSchedule",class="startup",reason="Starting"}', values: 1x10}
+    alert_rule_test:
+      - {alertname: NodevetStartupTaintStuck, eval_time: 4m, exp_alerts: []}
+      - alertname: NodevetStartupTaintStuck
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {node: w1, key: node.cilium.io/agent-not-ready, severity: warning}
+            exp_annotations:
+              summary: "Node w1 has not finished starting: the owner of the taint node.cilium.io/agent-not-ready has not removed it"
+              runbook: docs/runbooks.md#nodevetstartuptaintstuck
+
+  - name: a revert warns for an hour, and a restarted counter does not
+    interval: 1m
+    input_series:
+      - {series: 'nodevet_taint_reverts_total{node="w1"}', values: 0x4 1x70}
+      - {series: 'nodevet_taint_reverts_total{node="w2"}', values: 3x2 0x70}
+    alert_rule_test:
+      - {alertname: NodevetTaintReverted, eval_time: 4m, exp_alerts: []}
+      - alertname: NodevetTaintReverted
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {node: w1, severity: warning}
+            exp_annotations:
+              summary: "Something undid a change to the taints of node w1 in the last hour"
+              runbook: docs/runbooks.md#nodevettaintreverted
+      - {alertname: NodevetTaintReverted, eval_time: 70m, exp_alerts: []}
+
+  - name: a silent agent warns, and one that was replaced does not
+    interval: 1m
+    input_series:
+      - {series: 'up{job="nodevet",node="w1"}', values: 0x10}
+      - {series: 'up{job="nodevet",node="w2",pod="old"}', values: 0x10}
+      - {series: 'up{job="nodevet",node="w2",pod="new"}', values: 1x10}
+    alert_rule_test:
+      - {alertname: NodevetAgentDown, eval_time: 4m, exp_alerts: []}
+      - alertname: NodevetAgentDown
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {node: w1, severity: warning}
+            exp_annotations:
+              summary: "The nodevet agent on node w1 does not answer, so the Node's conditions may be stale"
+              runbook: docs/runbooks.md#nodevetagentdown
+
+  - name: losing every target warns
+    interval: 1m
+    input_series:
+      - {series: 'up{job="nodevet",node="w1"}', values: 1x20 stale}
+    alert_rule_test:
+      - {alertname: NodevetAgentsMissing, eval_time: 20m, exp_alerts: []}
+      - alertname: NodevetAgentsMissing
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {job: nodevet, severity: warning}
+            exp_annotations:
+              summary: "Prometheus has no target with job=\"nodevet\", so no node is watched"
+              runbook: docs/runbooks.md#nodevetagentsmissing
+
+  - name: a check that stays unknown warns
+    interval: 1m
+    input_series:
+      - {series: 'nodevet_check_status{node="w1",check="runtime.health",status="unknown"}', values: 1x20}
+      - {series: 'nodevet_check_reason{node="w1",check="runtime.health",status="unknown",reason="AccessDenied"}', values: 1x20}
+      - {series: 'nodevet_check_status{node="w2",check="runtime.health",status="unknown"}', values: 1x5 0x15}
+    alert_rule_test:
+      - {alertname: NodevetAgentBlind, eval_time: 14m, exp_alerts: []}
+      - alertname: NodevetAgentBlind
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {node: w1, severity: warning}
+            exp_annotations:
+              summary: "The nodevet agent on node w1 cannot see all of its host; runtime.health is AccessDenied"
+              runbook: docs/runbooks.md#nodevetagentblind
+
+  - name: writes that keep failing warn, and a short outage does not
+    interval: 1m
+    input_series:
+      - {series: 'nodevet_publish_failing{node="w1"}', values: 1x15}
+      - {series: 'nodevet_publish_errors_total{node="w1",reason="denied"}', values: 0+2x15}
+      - {series: 'nodevet_publish_errors_total{node="w1",reason="unreachable"}', values: 50x15}
+      - {series: 'nodevet_publish_failing{node="w2"}', values: 1x4 0x10}
+    alert_rule_test:
+      - {alertname: NodevetAgentCannotPublish, eval_time: 9m, exp_alerts: []}
+      - alertname: NodevetAgentCannotPublish
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {node: w1, severity: warning}
+            exp_annotations:
+              summary: "The nodevet agent on node w1 cannot update its Node: denied"
+              runbook: docs/runbooks.md#nodevetagentcannotpublish

@@ -1,0 +1,11 @@
+# For a Prometheus inside the cluster, whose account may list and watch Nodes.
+#
+# Discovering Nodes, not endpoints, keeps scraping a node that is NotReady, covers agents that
+# run as a service, and shows a node with no agent at all as down.
+scrape_configs:
+  - job_name: nodevet
+    kubernetes_sd_configs:
+      - role: node
+    relabel_configs:
+      - {source_labels: [__address__], regex: '(.+):\d+', replacement: '$1:20260', target_label: __address__}
+      - {source_labels: [__meta_kubernetes_node_name], target_label: node}
