@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"nodevet/agent/findings"
+	"nodevet/agent/taints"
 	"nodevet/probes"
 )
 
@@ -39,6 +40,9 @@ type Config struct {
 	WarningMargins map[probes.ID]probes.Amount `json:"warningMargins"`
 	// Floors is the limit of each signal that the kubelet has no threshold for.
 	Floors map[probes.ID]probes.Amount `json:"floors"`
+
+	// Taints describes the cluster's own taints, to the agent and to explain.
+	Taints taints.Catalogue `json:"taints"`
 }
 
 // Intervals is how often the agent repeats a passing check of each pace, and renews what it published.

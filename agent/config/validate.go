@@ -28,7 +28,7 @@ func (c *Config) validate() error {
 	if min(intervals.Fast.Duration, intervals.Steady.Duration, intervals.Slow.Duration, intervals.Heartbeat.Duration) < shortestInterval {
 		return fmt.Errorf("intervals: each must be at least %s", shortestInterval)
 	}
-	return errors.Join(validateSignals("warningMargins", c.WarningMargins), validateSignals("floors", c.Floors))
+	return errors.Join(validateSignals("warningMargins", c.WarningMargins), validateSignals("floors", c.Floors), c.Taints.Validate())
 }
 
 func validateSignals(key string, amounts map[probes.ID]probes.Amount) error {

@@ -1,0 +1,143 @@
+package dump
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+	"sigs.k8s.io/yaml"
+
+	"nodevet/agent/inventory"
+)
+
+const (
+	nodeYAML = "apiVersion: v1\nkind: Node\nmetadata:\n  name: w1\n  future: field\nspec:\n  taints:\n  - {key: a, effect: NoSchedule}\n"
+	podYAML  = "apiVersion: v1\nkind: Pod\nmetadata:\n  name: app\nspec:\n  nodeName: w1\n  containers:\n  - name: c\n    resources:\n      requests: {cpu: 250m}\n"
+	// Other kinds reuse field names, and even the kind Node.
+	otherYAML = "apiVersion: longhorn.io/v1\nkind: Node\nmetadata: {name: disk}\nspec: {containers: 3, overhead: {cpu: lots}}\n"
+)
+
+func item(doc string) string {
+	return "- " + strings.ReplaceAll(strings.TrimSpace(doc), "\n", "\n  ") + "\n"
+}
+
+func listYAML() string {
+	return "apiVersion: v1\nitems:\n" + item(nodeYAML) + item(otherYAML) + item(podYAML) + "kind: List\n"
+}
+
+func asJSON(tb testing.TB, doc string) string {
+	tb.Helper()
+	var value any
+	if err := yaml.Unmarshal([]byte(doc), &value); err != nil {
+		tb.Fatal(err)
+	}
+	data, err := json.MarshalIndent(value, "", "    ")
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return string(data) + "\n"
+}
+
+func read(in io.Reader) (*inventory.Inventory, error) {
+	reader := Reader{Into: inventory.New(), Want: &inventory.Ref{Name: "app"}}
+	return reader.Into, reader.Read("dump", in)
+}
+
+func TestEveryWayOfSavingGivesTheSameCluster(t *testing.T) {
+	node, pod := asJSON(t, nodeYAML), asJSON(t, podYAML)
+	utf16 := func(order unicode.Endianness, text string) string {
+		encoded, err := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(text, "\n", "\r\n"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return encoded
+	}
+	for name, text := range map[string]string{
+		"yaml list":         listYAML(),
+		"json list":         asJSON(t, listYAML()),
+		"documents":         "# saved\n---\n" + nodeYAML + "--- # next\n" + otherYAML + "---\n" + podYAML + "---\n",
+		"appended yaml":     nodeYAML + podYAML,
+		"appended json":     node + pod,
+		"json documents":    "---\n" + node + "---\n" + pod,
+		"json array":        "[" + node + "," + pod + "]",
+		"list within list":  `{"kind":"List","items":[` + asJSON(t, listYAML()) + `]}`,
+		"typed list":        `{"kind":"NodeList","items":[{"metadata":{"name":"w1"},"spec":{"taints":[{"key":"a","effect":"NoSchedule"}]}}]}` + pod,
+		"pasted in ticket":  "```yaml\n$ kubectl get nodes,pods -o yaml\n" + listYAML() + "```\n",
+		"same pod twice":    listYAML() + listYAML(),
+		"crlf and bom":      "\ufeff" + strings.ReplaceAll(listYAML(), "\n", "\r\n"),
+		"powershell yaml":   utf16(unicode.LittleEndian, listYAML()),
+		"big-endian json":   utf16(unicode.BigEndian, asJSON(t, listYAML())),
+		"harmless an alias": nodeYAML + "---\n" + strings.Replace(podYAML, "requests: {cpu: 250m}", "limits: &r {cpu: 250m}\n      requests: *r", 1),
+	} {
+		t.Run(name, func(t *testing.T) {
+			inv, err := read(strings.NewReader(text))
+			if err != nil {
+				t.Fatal(err)
+			}
+			nodes, tenants := inv.Nodes(), inv.Tenants("w1")
+			if len(nodes) != 1 || len(nodes[0].Spec.Taints) != 1 || len(tenants) != 1 || tenants[0].Requests[0].Amount != 250 || len(inv.Workloads) == 0 {
+				t.Errorf("nodes %v, tenants %v, workloads %v", nodes, tenants, inv.Workloads)
+			}
+		})
+	}
+}
+
+func TestBadInputIsRefusedWithItsCause(t *testing.T) {
+	laughs := "a0: &a0 [x, x, x, x, x, x, x, x, x]\n"
+	for i := 1; i < 12; i++ {
+		laughs += fmt.Sprintf("a%d: &a%d [%s]\n", i, i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 9))
+	}
+	lines := strings.SplitAfter(asJSON(t, listYAML()), "\n")
+	for name, c := range map[string]struct{ text, want string }{
+		"empty":           {" \n", "empty"},
+		"describe":        {"Name:               w1\nRoles:              <none>\nTaints:             a:NoSchedule\n", "`kubectl describe`"},
+		"table":           {"NAME   STATUS   ROLES\nw1     Ready    <none>\n", "a table"},
+		"gzip":            {"\x1f\x8b\x08\x00", "not text"},
+		"cut json":        {strings.Join(lines[:9], ""), "cut short: it ends at line 9"},
+		"cut after item":  {`{"items":[` + "\n" + `{"kind":"Service"}`, "cut short: it ends at line 2"},
+		"cut yaml":        {"apiVersion: v1\nitems:\n" + item(nodeYAML), "cut short: it ends at line 10"},
+		"cut in a quote":  {nodeYAML + "status:\n  phase: \"Run", "cut short"},
+		"broken json":     {strings.Join(lines[:7], "") + "oops\n" + strings.Join(lines[7:], ""), "line 8: not valid JSON"},
+		"broken yaml":     {nodeYAML + "---\na: b\n c: d\ne: f\n", "line 11: not valid YAML"},
+		"bad quantity":    {strings.Replace(podYAML, "250m", "2 cores", 1), `Pod "app": quantities must match`},
+		"unquoted value":  {strings.Replace(nodeYAML, "key: a", "key: a, value: true", 1), "put the value in quotes"},
+		"alias bomb":      {laughs, "aliases expand"},
+		"long alias bomb": {"a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a,", 90) + "]\n", "aliases expand"},
+		"deep json":       {`{"a":` + strings.Repeat("[", 20000), "nested deeper"},
+		"deep yaml":       {"a: " + strings.Repeat("[", 20000), "nested deeper"},
+		"deep lists":      {strings.Repeat(`{"kind":"List","items":[`, 9) + strings.Repeat("]}", 9), "nested deeper"},
+		"huge object":     {`{"items":[{"a":"` + strings.Repeat("x", 2*maxObject), "limit of 16 MiB"},
+		"huge yaml":       {strings.Repeat("# filler\n", maxYAML/8), "-o json"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, err := read(strings.NewReader(c.text))
+			if err == nil || !strings.HasPrefix(err.Error(), "dump: ") || !strings.Contains(err.Error(), c.want) {
+				t.Errorf("got %v, want %q", err, c.want)
+			}
+		})
+	}
+}
+
+func TestAListCutAnywhereIsNeverTakenForWhole(t *testing.T) {
+	for _, whole := range []string{listYAML(), asJSON(t, listYAML())} {
+		for end := 1; end < len(whole)-len("List\n"); end++ {
+			if _, err := read(strings.NewReader(whole[:end])); err == nil {
+				t.Errorf("accepted %q", whole[:end])
+			}
+		}
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	f.Add(listYAML())
+	f.Add(asJSON(f, listYAML()))
+	f.Add("a: &a [b]\n---\nc: *a\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		if _, err := read(strings.NewReader(text)); err != nil && !strings.HasPrefix(err.Error(), "dump: ") {
+			t.Errorf("the error names no file: %v", err)
+		}
+	})
+}

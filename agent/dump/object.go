@@ -1,0 +1,177 @@
+package dump
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"nodevet/agent/inventory"
+)
+
+type identity struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Metadata   struct {
+		Name      string `json:"name"`
+		Namespace string `json:"namespace"`
+	} `json:"metadata"`
+}
+
+// summary is any object's identity, plus what a pod takes from its node. Nearly all of a dump
+// is other people's pods, and this reads each of them in one pass.
+type summary struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Metadata   struct {
+		Name              string                  `json:"name"`
+		Namespace         string                  `json:"namespace"`
+		UID               string                  `json:"uid"`
+		CreationTimestamp metav1.Time             `json:"creationTimestamp"`
+		OwnerReferences   []metav1.OwnerReference `json:"ownerReferences"`
+	} `json:"metadata"`
+	Spec struct {
+		NodeName       string                       `json:"nodeName"`
+		Priority       *int32                       `json:"priority"`
+		Overhead       corev1.ResourceList          `json:"overhead"`
+		Resources      *corev1.ResourceRequirements `json:"resources"`
+		InitContainers []container                  `json:"initContainers"`
+		Containers     []container                  `json:"containers"`
+	} `json:"spec"`
+	Status struct {
+		Phase             corev1.PodPhase          `json:"phase"`
+		NominatedNodeName string                   `json:"nominatedNodeName"`
+		ContainerStatuses []corev1.ContainerStatus `json:"containerStatuses"`
+	} `json:"status"`
+}
+
+type container struct {
+	Name          string                         `json:"name"`
+	Ports         []corev1.ContainerPort         `json:"ports"`
+	Resources     corev1.ResourceRequirements    `json:"resources"`
+	RestartPolicy *corev1.ContainerRestartPolicy `json:"restartPolicy"`
+}
+
+// add files one object. summaryErr matters only for a pod: other kinds may use the same field names otherwise.
+func (s *stream) add(object *summary, summaryErr error, data []byte) error {
+	if summaryErr != nil {
+		var id identity
+		if err := json.Unmarshal(data, &id); err != nil {
+			return fmt.Errorf("not a Kubernetes object: %w", plain(err))
+		}
+		object.APIVersion, object.Kind = id.APIVersion, id.Kind
+		object.Metadata.Name, object.Metadata.Namespace = id.Metadata.Name, id.Metadata.Namespace
+	}
+	object.Kind = cmp.Or(object.Kind, s.itemKind)
+	var err error
+	switch kind, isWorkload := inventory.ParseKind(object.Kind); {
+	case object.Kind == "":
+		return fmt.Errorf("an object has no `kind`: it is cut short, or not the output of `%s`", command)
+	case !builtIn(object.APIVersion): // such as Longhorn's Node or Volcano's Job
+	case object.Kind == "List":
+		if s.depth == maxListDepth {
+			return fmt.Errorf("lists are nested deeper than the limit of %d", maxListDepth)
+		}
+		return s.readJSON(bytes.NewReader(data), place{depth: s.depth + 1})
+	case object.Kind == "Node":
+		err = s.addNode(data)
+	case kind == inventory.Pod && summaryErr != nil:
+		err = summaryErr
+	case isWorkload:
+		err = s.addWorkload(kind, object, data)
+	}
+	if err != nil {
+		return fmt.Errorf("%s %q: %w", object.Kind, object.Metadata.Name, plain(err))
+	}
+	return nil
+}
+
+func builtIn(apiVersion string) bool {
+	group, _, grouped := strings.Cut(apiVersion, "/")
+	return !grouped || group == "apps" || group == "batch" || group == "extensions"
+}
+
+func (s *stream) addNode(data []byte) error {
+	var node corev1.Node
+	if err := json.Unmarshal(data, &node); err != nil {
+		return err
+	}
+	if node.Name == "" {
+		return errors.New("it has no name; is it cut short?")
+	}
+	for _, taint := range node.Spec.Taints {
+		if taint.Key == "" || taint.Effect == "" {
+			return errors.New("a taint lacks its key or effect; is it cut short?")
+		}
+	}
+	s.Into.AddNode(&node)
+	return nil
+}
+
+func (s *stream) addWorkload(kind inventory.Kind, object *summary, data []byte) error {
+	ref := inventory.Ref{Kind: kind, Namespace: object.Metadata.Namespace, Name: object.Metadata.Name}
+	if s.Seen != nil {
+		s.Seen(ref)
+	}
+	if kind == inventory.Pod {
+		s.Into.AddPod(object.pod())
+	}
+	if s.Want == nil || !s.Want.Matches(ref) || s.Want.Name == "" && !object.awaitsNode(kind) {
+		return nil
+	}
+	workload, err := inventory.DecodeWorkload(kind, data)
+	if err != nil {
+		return err
+	}
+	s.Into.Workloads = append(s.Into.Workloads, workload)
+	return nil
+}
+
+func (o *summary) awaitsNode(kind inventory.Kind) bool {
+	if kind != inventory.Pod {
+		return o.Metadata.UID == ""
+	}
+	return o.Status.Phase == "" || o.Status.Phase == corev1.PodPending && o.Spec.NodeName == ""
+}
+
+func (o *summary) pod() *corev1.Pod {
+	return &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{
+			Name: o.Metadata.Name, Namespace: cmp.Or(o.Metadata.Namespace, metav1.NamespaceDefault),
+			CreationTimestamp: o.Metadata.CreationTimestamp, OwnerReferences: o.Metadata.OwnerReferences,
+		},
+		Spec: corev1.PodSpec{
+			NodeName: o.Spec.NodeName, Priority: o.Spec.Priority, Overhead: o.Spec.Overhead, Resources: o.Spec.Resources,
+			InitContainers: containers(o.Spec.InitContainers), Containers: containers(o.Spec.Containers),
+		},
+		Status: corev1.PodStatus{
+			Phase: o.Status.Phase, NominatedNodeName: o.Status.NominatedNodeName, ContainerStatuses: o.Status.ContainerStatuses,
+		},
+	}
+}
+
+func containers(slim []container) []corev1.Container {
+	full := make([]corev1.Container, len(slim))
+	for i, c := range slim {
+		full[i] = corev1.Container{Name: c.Name, Ports: c.Ports, Resources: c.Resources, RestartPolicy: c.RestartPolicy}
+	}
+	return full
+}
+
+// plain rewords a type mismatch without Go's type names.
+func plain(err error) error {
+	var mismatch *json.UnmarshalTypeError
+	if !errors.As(err, &mismatch) {
+		return err
+	}
+	hint := ""
+	if mismatch.Type.Kind().String() == "string" && mismatch.Value != "object" && mismatch.Value != "array" {
+		hint = "; put the value in quotes"
+	}
+	return fmt.Errorf("%s cannot be of type %s%s", cmp.Or(mismatch.Field, "an item"), mismatch.Value, hint)
+}

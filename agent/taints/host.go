@@ -1,0 +1,199 @@
+package taints
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"nodevet/agent/findings"
+	"nodevet/probes"
+	"nodevet/probes/words"
+)
+
+const (
+	// defaultLinger is the kubelet's default evictionPressureTransitionPeriod.
+	defaultLinger = 5 * time.Minute
+	// statusPeriod is how long a working kubelet takes to notice and report a recovery.
+	statusPeriod = 20 * time.Second
+	// agentLag is ample for a running agent to answer a new taint.
+	agentLag = 15 * time.Second
+)
+
+// bearsOn reports whether a check can account for the taint.
+func (s scene) bearsOn(m mirror, f findings.Finding) bool {
+	switch m.key {
+	case corev1.TaintNodeUnreachable:
+		return f.Area == probes.Kubelet
+	case corev1.TaintNodeNetworkUnavailable:
+		return f.Reason == probes.ReasonNetworkNotReady
+	case corev1.TaintNodeNotReady:
+		// A Docker engine beside containerd is nothing to the kubelet.
+		usesDocker := strings.HasPrefix(s.node.Status.NodeInfo.ContainerRuntimeVersion, "docker:")
+		return f.ID == probes.RuntimeHealth || f.ID == probes.KubeletHealth || f.ID == probes.DockerEngine && usesDocker
+	}
+	return f.Area == m.pressure && slices.Contains(probes.Signals(), f.ID) && f.Reason != probes.ReasonBelowFloor
+}
+
+func (s scene) bearing(m mirror, list []findings.Finding) []findings.Finding {
+	return slices.DeleteFunc(slices.Clone(list), func(f findings.Finding) bool { return !s.bearsOn(m, f) })
+}
+
+// causes returns the current findings that account for the taint.
+func (s scene) causes(m mirror) []findings.Finding {
+	if s.found == nil {
+		return nil
+	}
+	all := slices.DeleteFunc(s.bearing(m, s.found.Checks), func(f findings.Finding) bool {
+		return f.Status != probes.Fail && f.Reason != probes.ReasonBelowMinimumReclaim && f.Reason != probes.ReasonNetworkNotReady
+	})
+	// A consequence repeats its cause's words, so one of the two is enough.
+	roots := slices.DeleteFunc(slices.Clone(all), func(f findings.Finding) bool {
+		return slices.ContainsFunc(all, func(other findings.Finding) bool { return other.ID == f.CausedBy })
+	})
+	return roots
+}
+
+func (s scene) explainFromHost(e *Explanation, m mirror, condition *corev1.NodeCondition) {
+	said := quote("; the kubelet says", condition)
+	if m.key == corev1.TaintNodeNetworkUnavailable {
+		said = quote("; the condition says", condition)
+	}
+	causes := s.causes(m)
+	switch {
+	case s.found == nil:
+		s.explainFromNode(e, m, condition, said)
+	case s.found.Stale(s.now):
+		s.explainFromNode(e, m, condition, said)
+		s.addLastWords(e, causes)
+	case len(causes) > 0:
+		blame(e, causes)
+	case !s.explainRecovered(e, m, said):
+		s.explainUnseen(e, m, said)
+	}
+}
+
+// explainFromNode uses the Node alone.
+func (s scene) explainFromNode(e *Explanation, m mirror, condition *corev1.NodeCondition, said string) {
+	switch m.pressure {
+	case probes.Memory:
+		e.Cause += s.capacity(corev1.ResourceMemory, " (it has %s in all)")
+		if s.node.Name == "docker-desktop" || strings.Contains(s.node.Status.NodeInfo.OSImage, "Docker Desktop") {
+			e.Remedy = "give Docker Desktop more memory (Settings > Resources, or memory= in .wslconfig under WSL 2), or stop containers that you do not need"
+		}
+	case probes.Disk:
+		e.Cause += s.capacity(corev1.ResourceEphemeralStorage, " (the kubelet's filesystem is %s in all)")
+	case probes.PIDs:
+	default: // Under pressure the kubelet's message only repeats the taint's name.
+		e.Cause += said
+	}
+	if condition != nil && m.key == corev1.TaintNodeNotReady && strings.Contains(condition.Message, "NetworkPluginNotReady") {
+		e.Remedy = fmt.Sprintf("install a network plugin (CNI) if the cluster has none; otherwise read the log of its pod on %s", s.node.Name)
+	}
+}
+
+func (s scene) capacity(name corev1.ResourceName, format string) string {
+	if quantity := s.node.Status.Capacity[name]; quantity.Sign() > 0 {
+		return fmt.Sprintf(format, words.Bytes(quantity.Value()))
+	}
+	return ""
+}
+
+func blame(e *Explanation, causes []findings.Finding) {
+	first := causes[0]
+	e.Check, e.Reason = first.ID, cmp.Or(words.Line(string(first.Reason), maxName), e.Reason)
+	e.Cause, e.Remedy = messages(causes), cmp.Or(first.Remedy, e.Remedy)
+}
+
+func messages(list []findings.Finding) string {
+	const most = 2
+	var texts []string
+	for _, f := range list[:min(len(list), most)] {
+		texts = append(texts, clause(f.Message))
+	}
+	return strings.Join(slices.Compact(texts), "; also, ")
+}
+
+// explainRecovered covers a taint that outlives its cause, and reports whether this is one.
+func (s scene) explainRecovered(e *Explanation, m mirror, said string) bool {
+	recovered := s.bearing(m, s.found.Recovered)
+	if len(recovered) == 0 {
+		return false
+	}
+	last := slices.MaxFunc(recovered, func(a, b findings.Finding) int { return a.Until.Compare(b.Until) })
+	if last.Until.Before(e.Since.Add(-statusPeriod)) { // An earlier incident.
+		return false
+	}
+	lifts, why := last.Until.Add(statusPeriod), "the kubelet has yet to report that"
+	if m.pressure != "" {
+		linger := cmp.Or(time.Duration(s.found.PressureLingerSeconds)*time.Second, defaultLinger)
+		lifts, why = lifts.Add(linger), "the kubelet holds it for "+words.Span(linger)+" (evictionPressureTransitionPeriod)"
+	}
+	e.Check = last.ID
+	was := "The cause was: " + clause(last.Message)
+	if s.now.After(lifts.Add(2 * controllerLag)) {
+		e.Overdue, e.Reason = true, reasonOverdue
+		e.Cause = fmt.Sprintf("the host recovered at %s and the taint should have lifted by now%s. %s", s.at(last.Until), said, was)
+		e.Remedy = fmt.Sprintf("read the kubelet's log on %s for what it still sees", s.node.Name)
+		return true
+	}
+	e.Reason = reasonRecovered
+	e.Cause = fmt.Sprintf("the host recovered at %s and the taint only lingers, as %s; it should lift by %s. %s", s.at(last.Until), why, words.Moment(lifts), was)
+	e.Remedy = "wait; the taint lifts by itself"
+	return true
+}
+
+func (s scene) explainUnseen(e *Explanation, m mirror, said string) {
+	e.Reason, e.Cause = "NoHostCause", "the host shows no cause"+said
+	if near := s.bearing(m, s.found.Checks); len(near) > 0 && near[0].Status == probes.Unknown {
+		e.Reason, e.Cause = "HostUnreadable", "the agent could not look ("+messages(near[:1])+")"+said
+	} else if len(near) > 0 {
+		e.Cause += "; the nearest finding is: " + messages(near[:1])
+	}
+	if m.key != corev1.TaintNodeNetworkUnavailable {
+		e.Remedy = fmt.Sprintf("read the kubelet's log on %s", s.node.Name)
+	}
+}
+
+func (s scene) explainUnreachable(e *Explanation) {
+	m, _ := mirrorOf(corev1.TaintNodeUnreachable)
+	causes := s.causes(m)
+	if !e.Since.IsZero() {
+		e.Cause += " at " + s.at(e.Since)
+	}
+	switch {
+	case s.found == nil:
+		e.Cause += ": the machine is switched off or cut off, or its kubelet is dead"
+	case s.agentSilent(e.Since):
+		e.Reason = "HostSilent"
+		e.Cause += ", and the agent is silent too, so the machine is probably switched off or cut off"
+		s.addLastWords(e, causes)
+	case len(causes) > 0:
+		blame(e, causes)
+		e.Cause = "the machine is up but its kubelet is not reporting, so nodevet's agent is the only voice left on this node: " + e.Cause
+	default:
+		if ready := findings.Condition(s.node, corev1.NodeReady); !s.explainRecovered(e, m, "") {
+			s.explainUnseen(e, m, quote("; the node controller says", ready))
+			e.Cause = "the machine is up and reaches the API server, but its kubelet is not heard there; " + e.Cause
+			e.Remedy += " for errors in reaching the API server, and check its kubeconfig and node name"
+		}
+	}
+}
+
+// agentSilent reports whether the agent has said nothing since the kubelet fell silent.
+func (s scene) agentSilent(since time.Time) bool {
+	answered := s.found.Time.After(since) ||
+		slices.ContainsFunc(s.found.Taints, func(t findings.Taint) bool { return t.Key == corev1.TaintNodeUnreachable })
+	return s.found.Stale(s.now) || !answered && s.now.Sub(s.found.Time) > agentLag
+}
+
+func (s scene) addLastWords(e *Explanation, causes []findings.Finding) {
+	e.Stale = true
+	e.Cause += fmt.Sprintf("; the agent's findings are stale (%s old)", words.Span(s.now.Sub(s.found.Time)))
+	if len(causes) > 0 {
+		e.Cause += ", and said: " + messages(causes)
+	}
+}

@@ -1,0 +1,125 @@
+package taints
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"nodevet/agent/findings"
+	"nodevet/probes"
+	"nodevet/probes/words"
+)
+
+const (
+	// controllerLag is ample for the controller to bring a taint into line with its condition.
+	controllerLag = time.Minute
+	// startupGrace is how long a new node may be not ready before that is a fault.
+	startupGrace = 2 * time.Minute
+	// registrationSkew is how close to a Node's creation a condition that it was born with is dated.
+	registrationSkew = 10 * time.Second
+)
+
+// mirror is a taint that the node lifecycle controller keeps in step with a condition.
+type mirror struct {
+	key       string
+	condition corev1.NodeConditionType // empty for a cordon, which follows spec.unschedulable
+	status    corev1.ConditionStatus
+	// pressure is the area whose eviction signals set the condition.
+	pressure probes.Area
+}
+
+var mirrors = []mirror{
+	{corev1.TaintNodeNotReady, corev1.NodeReady, corev1.ConditionFalse, ""},
+	{corev1.TaintNodeUnreachable, corev1.NodeReady, corev1.ConditionUnknown, ""},
+	{corev1.TaintNodeMemoryPressure, corev1.NodeMemoryPressure, corev1.ConditionTrue, probes.Memory},
+	{corev1.TaintNodeDiskPressure, corev1.NodeDiskPressure, corev1.ConditionTrue, probes.Disk},
+	{corev1.TaintNodePIDPressure, corev1.NodePIDPressure, corev1.ConditionTrue, probes.PIDs},
+	{corev1.TaintNodeNetworkUnavailable, corev1.NodeNetworkUnavailable, corev1.ConditionTrue, ""},
+	{key: corev1.TaintNodeUnschedulable},
+}
+
+func mirrorOf(key string) (mirror, bool) {
+	if i := slices.IndexFunc(mirrors, func(m mirror) bool { return m.key == key }); i >= 0 {
+		return mirrors[i], true
+	}
+	return mirror{}, false
+}
+
+// due reports whether the controller wants the taint on the node.
+func (m mirror) due(node *corev1.Node) bool {
+	if m.condition == "" {
+		return node.Spec.Unschedulable
+	}
+	condition := findings.Condition(node, m.condition)
+	return condition != nil && condition.Status == m.status
+}
+
+func (s scene) explainMirrored(e *Explanation, m mirror) {
+	condition := findings.Condition(s.node, m.condition)
+	if condition != nil && m.due(s.node) && !condition.LastTransitionTime.IsZero() {
+		e.Since = condition.LastTransitionTime.UTC()
+	}
+	switch {
+	case s.startingUp(m, condition):
+		e.Reason = reasonStarting
+		e.Cause = "the node has just registered and is starting up" + quote("; the kubelet says", condition)
+		e.Remedy = "wait; this is a fault only if it lasts " + words.Span(startupGrace)
+	case !m.due(s.node) && (len(s.node.Status.Conditions) > 0 || m.condition == ""):
+		s.explainUnbacked(e, m, condition)
+	case m.key == corev1.TaintNodeUnreachable:
+		s.explainUnreachable(e)
+	case m.condition != "":
+		s.explainFromHost(e, m, condition)
+	}
+}
+
+func (s scene) startingUp(m mirror, condition *corev1.NodeCondition) bool {
+	created := s.node.CreationTimestamp.Time
+	if m.key != corev1.TaintNodeNotReady && m.key != corev1.TaintNodeNetworkUnavailable || s.now.Sub(created) > startupGrace {
+		return false
+	}
+	neverWell := condition == nil || !m.due(s.node) || condition.LastTransitionTime.Sub(created) < registrationSkew
+	return neverWell && !slices.ContainsFunc(s.causes(m), func(f findings.Finding) bool {
+		return f.Reason != probes.ReasonNetworkNotReady && f.Reason != probes.ReasonStarting
+	})
+}
+
+// explainUnbacked covers a taint whose condition does not call for it.
+func (s scene) explainUnbacked(e *Explanation, m mirror, condition *corev1.NodeCondition) {
+	state, changed := "the node is not cordoned", e.Since
+	if condition != nil {
+		state = fmt.Sprintf("the node's %s condition is %s", m.condition, condition.Status)
+		changed = latest(changed, condition.LastTransitionTime.Time)
+	} else if m.condition != "" {
+		state = fmt.Sprintf("the node has no %s condition", m.condition)
+	}
+	_, written := lastWriter(s.node)
+	// Nothing dates an uncordon, so only a reader who is not watching it happen may call it stuck.
+	watching := m.condition == "" && s.found != nil && s.now.Sub(s.found.Time) < time.Second
+	if watching || s.now.Sub(latest(changed, written)) < controllerLag {
+		e.Reason, e.Cause, e.Remedy = reasonRecovered, state+", so the taint is about to lift", "wait a few seconds"
+		return
+	}
+	e.Overdue, e.Reason = true, reasonOverdue
+	e.Cause = "the taint has no matching condition: " + state + ", so the controller should have lifted it"
+	e.Remedy = "check that kube-controller-manager is running and read its log; if it is well, look for a tool that keeps writing this taint"
+}
+
+// quote passes on a condition's own words, after a lead-in.
+func quote(leadIn string, condition *corev1.NodeCondition) string {
+	if condition == nil || condition.Message == "" && condition.Reason == "" {
+		return ""
+	}
+	said := strings.Trim(condition.Reason+": "+condition.Message, ": ")
+	return leadIn + ` "` + words.Line(said, maxName) + `"`
+}
+
+func latest(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
