@@ -40,7 +40,7 @@ cmd__init() {
   local dir=$LAB_DIR/$1 c cg f
   hostname "$1"
   ip link set lo up
-  mkdir -p "$dir/mnt" && mount -t tmpfs -o size=64m tmpfs "$dir/mnt" && cd "$dir/mnt"
+  mkdir -p "$dir/mnt" && mount -t tmpfs -o size=256m tmpfs "$dir/mnt" && cd "$dir/mnt"
   mkdir upper work root disk
   mount -t overlay -o lowerdir=/,upperdir=upper,workdir=work overlay root
   cd root

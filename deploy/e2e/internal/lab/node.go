@@ -20,6 +20,8 @@ const Busybox = "localhost/busybox:lab"
 // evicts below 200Mi of memory, 10% of nodefs, 5% of its inodes and 20% of PIDs.
 type Node struct {
 	Name, IP string
+	// Dir is the directory of this machine that a boxed node sees as /lab.
+	Dir string
 
 	lab       *Lab
 	vm        bool
@@ -43,7 +45,7 @@ func (l *Lab) add(t testing.TB, kind, name string, options []Option) *Node {
 	cmd := l.Command(kind, name)
 	cmd.Env = withOptions(cmd.Env, options)
 	Run(t, cmd).OK(t)
-	node := &Node{Name: name, IP: fmt.Sprintf("10.77.0.%d", 11+len(l.nodes)), lab: l, vm: kind == "vm"}
+	node := &Node{Name: name, IP: fmt.Sprintf("10.77.0.%d", 11+len(l.nodes)), Dir: filepath.Join(l.Dir, name), lab: l, vm: kind == "vm"}
 	l.nodes = append(l.nodes, node)
 	return node
 }

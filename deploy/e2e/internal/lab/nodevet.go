@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -48,7 +47,7 @@ func (n *Node) Install(t testing.TB) string {
 		n.Sh(t, "chmod 755 "+path)
 	default:
 		// Copying from outside keeps the file's pages out of the node's memory figures.
-		Run(t, exec.Command("install", Binary(t), filepath.Join(n.lab.Dir, n.Name))).OK(t)
+		Run(t, exec.Command("install", Binary(t), n.Dir)).OK(t)
 	}
 	n.hasBinary = true
 	return path
