@@ -24,6 +24,8 @@ type Facts struct {
 	Wanted string `json:"wanted,omitempty"`
 	// Items lists what a check found several of, such as missing modules.
 	Items []string `json:"items,omitempty"`
+	// Usage names who holds a resource that is running short.
+	Usage *Usage `json:"usage,omitempty"`
 }
 
 // Signal is one of the kubelet's eviction signals, in bytes, inodes or tasks.
@@ -38,4 +40,6 @@ type Signal struct {
 	MinimumReclaim  int64  `json:"minimumReclaim,omitempty"`
 	// Floor is nodevet's own limit, used where the kubelet has no threshold.
 	Floor int64 `json:"floor,omitempty"`
+	// TimeToThresholdSeconds is the agent's forecast of when the threshold, or else the floor, is reached. It is 0 for none.
+	TimeToThresholdSeconds int64 `json:"timeToThresholdSeconds,omitempty"`
 }

@@ -60,6 +60,7 @@ func (r Result) printable() Result {
 	for _, text := range []*string{&facts.Path, &facts.Device, &facts.Name, &facts.Version, &facts.Found, &facts.Wanted} {
 		*text = words.Line(*text, maxFact)
 	}
+	facts.Usage = facts.Usage.printable()
 	items := facts.Items
 	facts.Items = nil
 	for _, item := range items {

@@ -40,6 +40,8 @@ type Config struct {
 	WarningMargins map[probes.ID]probes.Amount `json:"warningMargins"`
 	// Floors is the limit of each signal that the kubelet has no threshold for.
 	Floors map[probes.ID]probes.Amount `json:"floors"`
+	// ForecastHorizon is how far ahead the agent warns of a signal that is heading for its limit. 0s turns forecasts off.
+	ForecastHorizon Duration `json:"forecastHorizon"`
 
 	// Taints describes the cluster's own taints, to the agent and to explain.
 	Taints taints.Catalogue `json:"taints"`
@@ -80,5 +82,6 @@ func Default() Config {
 			Warn:     Duration{5 * time.Second},
 			Recover:  Duration{10 * time.Second},
 		},
+		ForecastHorizon: Duration{time.Hour},
 	}
 }

@@ -17,6 +17,8 @@ type Mount struct {
 	Type     string
 	ReadOnly bool
 	NoExec   bool
+	// Number is the filesystem's major:minor, which all of its mounts share.
+	Number string
 }
 
 type mountCache struct {
@@ -48,7 +50,7 @@ var mountEscapes = strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", 
 
 // parseMounts reads mountinfo. procfs's parser cannot be given a root or text, and builds two maps for each line.
 func parseMounts(mountinfo string) []Mount {
-	const pointField, optionsField = 4, 5
+	const numberField, pointField, optionsField = 2, 4, 5
 	var mounts []Mount
 	for line := range strings.Lines(mountinfo) {
 		before, after, _ := strings.Cut(strings.TrimSpace(line), " - ")
@@ -60,6 +62,7 @@ func parseMounts(mountinfo string) []Mount {
 		mounts = append(mounts, Mount{
 			Point:  mountEscapes.Replace(mount[pointField]),
 			Type:   super[0],
+			Number: mount[numberField],
 			Device: mountEscapes.Replace(super[1]),
 			// From Linux 6.15, ext4 answers an error with emergency_ro and still shows rw.
 			ReadOnly: slices.Contains(options, "ro") || slices.Contains(options, "emergency_ro"),
