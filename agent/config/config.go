@@ -27,6 +27,10 @@ type Config struct {
 	DockerHost     string   `json:"dockerHost"`
 	DockerEditions []string `json:"dockerEditions"`
 
+	Role     string `json:"role"`
+	Server   string `json:"server"`
+	ServerCA string `json:"serverCA"`
+
 	NodeName     string `json:"nodeName"`
 	Kubeconfig   string `json:"kubeconfig"`
 	Context      string `json:"context"`
@@ -69,6 +73,7 @@ type Holds struct {
 func Default() Config {
 	return Config{
 		Profile: "auto",
+		Role:    "worker",
 		Listen:  "127.0.0.1:20260",
 		Intervals: Intervals{
 			Fast:      Duration{2 * time.Second},

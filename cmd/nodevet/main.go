@@ -73,6 +73,7 @@ Exit status: 0 nothing failed; 1 a check failed or the pod fits no node;
 		return fmt.Errorf("%w\nSee '%s --help'", err, cmd.CommandPath())
 	})
 	root.AddCommand(
+		newPreflightCommand(),
 		newCheckCommand(),
 		newCleanupCommand(),
 		newVersionCommand(),

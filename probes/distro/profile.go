@@ -2,7 +2,7 @@
 package distro
 
 import (
-	"fmt"
+	"runtime"
 	"slices"
 
 	"nodevet/probes"
@@ -16,22 +16,37 @@ const Auto = "auto"
 // Profile describes one distribution. What the running kubelet shows always beats it.
 type Profile struct {
 	Name string
-	// Markers are paths that only this distribution creates.
-	Markers []string
-	Kubelet Kubelet
-	Runtime Runtime
-	Docker  Docker
+	// OS is where detection considers the profile.
+	OS probes.OS
+	// Markers are paths that only this distribution creates. Installed are those that show only that it is
+	// installed, and count when no profile's Markers are found. A profile with neither is the fallback for its OS.
+	Markers, Installed []string
+	Kubelet            Kubelet
+	Runtime            Runtime
+	Docker             Docker
+
+	Worker, ControlPlane Needs
+	// Programs must be installed before a join.
+	Programs []string
+	// PreparesKernel marks a distribution that loads its modules and sets its sysctls at every start.
+	PreparesKernel bool
+	// Reset is the command that undoes a join.
+	Reset string
 }
 
 // Kubelet is how a distribution runs the kubelet.
 type Kubelet struct {
 	// Service is the unit that starts it.
 	Service string
+	// ServerService replaces Service on a host where it is enabled.
+	ServerService string
 	// Embedders name the programs that run it inside their own process.
 	Embedders []string
 	// ArgsFiles hold flags for it. Variables are those that the files use without defining.
 	ArgsFiles []string
 	Variables map[string]string
+	// RancherConfig is the config.yaml whose kubelet-arg holds more flags.
+	RancherConfig string
 	// Config, ConfigDir, RootDir and Kubeconfig stand in for the flags of those names while no kubelet shows its own.
 	Config     string
 	ConfigDir  string
@@ -40,12 +55,18 @@ type Kubelet struct {
 	// EvictionHard and MinimumReclaim are what the distribution configures. Nil means the kubelet's defaults.
 	EvictionHard   map[probes.ID]string
 	MinimumReclaim map[probes.ID]string
+	// AllowsSwap marks a distribution that switches failSwapOn off.
+	AllowsSwap bool
+	// CgroupDriver is set where the distribution configures one whatever the runtime uses.
+	CgroupDriver string
 }
 
 // Runtime is where a distribution's container runtime may be.
 type Runtime struct {
 	// Service is set where the distribution runs the runtime under a unit of its own.
 	Service string
+	// Bundled marks a runtime that comes with the distribution, and so is not expected before a join.
+	Bundled bool
 	// Sockets and ImageDirs are tried in order.
 	Sockets   []string
 	ImageDirs []string
@@ -71,17 +92,43 @@ func Names() []string {
 // Choose returns the named profile, or detects one, and says on what evidence.
 func Choose(name string, h *host.Host) (profile Profile, evidence string, err error) {
 	all := profiles()
-	if name != Auto && name != "" {
-		i := slices.IndexFunc(all, func(p Profile) bool { return p.Name == name })
-		if i < 0 {
-			return Profile{}, "", words.Unknown("profile", name, Names())
-		}
-		return all[i], "", nil
+	if name == Auto || name == "" {
+		profile, evidence = detect(all, probes.OS(runtime.GOOS), h)
+		return profile.on(h), evidence, nil
 	}
-	for _, profile := range all {
-		if i := slices.IndexFunc(profile.Markers, h.Exists); i >= 0 {
-			return profile, fmt.Sprintf("found %s", profile.Markers[i]), nil
+	i := slices.IndexFunc(all, func(p Profile) bool { return p.Name == name })
+	if i < 0 {
+		return Profile{}, "", words.Unknown("profile", name, Names())
+	}
+	return all[i].on(h), "", nil
+}
+
+func detect(all []Profile, os probes.OS, h *host.Host) (Profile, string) {
+	all = slices.DeleteFunc(all, func(p Profile) bool { return p.OS != os })
+	for _, paths := range []func(Profile) []string{
+		func(p Profile) []string { return p.Markers },
+		func(p Profile) []string { return p.Installed },
+	} {
+		for _, profile := range all {
+			if i := slices.IndexFunc(paths(profile), h.Exists); i >= 0 {
+				return profile, "found " + paths(profile)[i]
+			}
 		}
 	}
-	return generic(), "found no distribution's files", nil
+	fallback := generic()
+	if i := slices.IndexFunc(all, func(p Profile) bool { return len(p.Markers)+len(p.Installed) == 0 }); i >= 0 {
+		fallback = all[i]
+	}
+	return fallback, "found no distribution's files"
+}
+
+// on settles which of the distribution's units runs the kubelet on this host.
+func (p Profile) on(h *host.Host) Profile {
+	if server := p.Kubelet.ServerService; server != "" && h.UnitWanted(server) {
+		if p.Runtime.Service == p.Kubelet.Service {
+			p.Runtime.Service = server
+		}
+		p.Kubelet.Service = server
+	}
+	return p
 }

@@ -1,0 +1,118 @@
+package distro
+
+import "nodevet/probes"
+
+// The distributions in this file bring their own kubelet and runtime to a general-purpose host.
+
+// Where the microk8s snap keeps its state.
+const (
+	MicroK8sData   = "/var/snap/microk8s/current"
+	MicroK8sCommon = "/var/snap/microk8s/common"
+)
+
+func bundled(name string) Profile {
+	p := generic()
+	p.Name, p.PreparesKernel, p.Programs = name, true, nil
+	p.Kubelet = Kubelet{RootDir: p.Kubelet.RootDir, AllowsSwap: true}
+	p.ControlPlane.Required = Size{}
+	return p
+}
+
+// rancher is what k3s and RKE2 share.
+func rancher(name, agentService, serverService string) Profile {
+	agent := "/var/lib/rancher/" + name + "/agent"
+	p := bundled(name)
+	p.Markers = []string{agent}
+	p.Installed = []string{"/usr/local/bin/" + name, "/usr/bin/" + name, "/opt/bin/" + name, "/etc/rancher/" + name}
+	p.Kubelet.Service, p.Kubelet.ServerService = agentService, serverService
+	p.Kubelet.RancherConfig = "/etc/rancher/" + name + "/config.yaml"
+	p.Kubelet.ConfigDir = agent + "/etc/kubelet.conf.d"
+	p.Kubelet.Kubeconfig = agent + "/kubelet.kubeconfig"
+	p.Kubelet.EvictionHard = map[probes.ID]string{probes.NodeFSAvailable: "5%", probes.ImageFSAvailable: "5%"}
+	p.Kubelet.MinimumReclaim = map[probes.ID]string{probes.NodeFSAvailable: "10%", probes.ImageFSAvailable: "10%"}
+	p.Runtime = Runtime{
+		Service: agentService, Bundled: true,
+		Sockets:   []string{"/run/k3s/containerd/containerd.sock", "/run/k3s/cri-dockerd/cri-dockerd.sock"},
+		ImageDirs: []string{agent + "/containerd"},
+	}
+	return p
+}
+
+func k3s() Profile {
+	p := rancher("k3s", "k3s-agent", "k3s")
+	p.Kubelet.Embedders = []string{"k3s", "k3s-server", "k3s-agent"}
+	p.Worker.Ports = KubeletPorts(Port{6444, "the agent's load balancer"})
+	p.ControlPlane.Advised = Size{CPUs: 2, Memory: 2 * gibibyte}
+	p.ControlPlane.Ports = controlPlanePorts(6443, Port{6444, "the API server's local listener"})
+	return p
+}
+
+func rke2() Profile {
+	p := rancher("rke2", "rke2-agent", "rke2-server")
+	p.Installed = append(p.Installed, "/opt/rke2/bin/rke2")
+	p.Worker.Advised = Size{CPUs: 2, Memory: 4 * gibibyte}
+	p.ControlPlane.Advised = p.Worker.Advised
+	p.ControlPlane.Ports = append(p.ControlPlane.Ports, Port{9345, "the supervisor"})
+	return p
+}
+
+func rke1() Profile {
+	p := bundled("rke1")
+	p.Markers = []string{"/etc/kubernetes/ssl/kubecfg-kube-node.yaml", "/opt/rke/etc/kubernetes/ssl/kubecfg-kube-node.yaml"}
+	p.PreparesKernel = false
+	// The kubelet is a container, which the engine starts.
+	p.Kubelet.Service, p.Kubelet.Kubeconfig = "docker", p.Markers[0]
+	p.Runtime = Runtime{
+		Service: "docker", Bundled: true,
+		Sockets:   []string{"/var/run/dockershim.sock", "/var/run/cri-dockerd.sock"},
+		ImageDirs: []string{"/var/lib/docker"},
+	}
+	p.Docker.Required = true
+	p.Worker.Advised.Memory = gibibyte
+	p.ControlPlane.Advised = Size{CPUs: 1, Memory: 2 * gibibyte}
+	return p
+}
+
+func k0s() Profile {
+	p := bundled("k0s")
+	p.Markers = []string{"/var/lib/k0s/kubelet.conf", "/var/lib/k0s/bin"}
+	p.Installed = []string{"/usr/local/bin/k0s", "/usr/bin/k0s", "/etc/k0s"}
+	p.Kubelet.Service, p.Kubelet.ServerService = "k0sworker", "k0scontroller"
+	p.Kubelet.Config = "/run/k0s/kubelet/config.yaml"
+	p.Kubelet.RootDir, p.Kubelet.Kubeconfig = "/var/lib/k0s/kubelet", "/var/lib/k0s/kubelet.conf"
+	p.Runtime = Runtime{
+		Service: "k0sworker", Bundled: true,
+		Sockets: []string{"/run/k0s/containerd.sock"}, ImageDirs: []string{"/var/lib/k0s/containerd"},
+	}
+	p.Worker.Advised.Disk = 1600 * mebibyte
+	p.ControlPlane.Advised = Size{CPUs: 1, Memory: gibibyte, Disk: 512 * mebibyte}
+	p.ControlPlane.Ports = append(p.ControlPlane.Ports, Port{9443, "the k0s API"}, Port{8132, "konnectivity"})
+	p.Programs, p.Reset = []string{"mount", "umount"}, "k0s reset"
+	return p
+}
+
+func microk8s() Profile {
+	p := bundled("microk8s")
+	p.Markers = []string{MicroK8sData + "/args", MicroK8sData}
+	p.Kubelet = Kubelet{
+		Service: "snap.microk8s.daemon-kubelite", Embedders: []string{"kubelite"}, AllowsSwap: true,
+		ArgsFiles: []string{MicroK8sData + "/args/kubelet"},
+		Variables: map[string]string{"SNAP": "/snap/microk8s/current", "SNAP_DATA": MicroK8sData, "SNAP_COMMON": MicroK8sCommon},
+		RootDir:   MicroK8sCommon + "/var/lib/kubelet", Kubeconfig: MicroK8sData + "/credentials/kubelet.config",
+		EvictionHard: map[probes.ID]string{
+			probes.MemoryAvailable: "100Mi", probes.NodeFSAvailable: "1Gi", probes.ImageFSAvailable: "1Gi",
+		},
+	}
+	p.Runtime = Runtime{
+		Service: "snap.microk8s.daemon-containerd", Bundled: true,
+		Sockets: []string{MicroK8sCommon + "/run/containerd.sock"}, ImageDirs: []string{MicroK8sCommon + "/var/lib/containerd"},
+	}
+	agent := Port{25000, "the cluster agent"}
+	p.Worker = Needs{Advised: Size{CPUs: 1, Memory: gibibyte}, Ports: KubeletPorts(agent, Port{16443, "the API server's proxy"})}
+	p.ControlPlane = Needs{
+		Required: Size{Memory: 512 * mebibyte}, Advised: Size{CPUs: 1, Memory: 4 * gibibyte, Disk: 20 * gibibyte},
+		Ports: controlPlanePorts(16443, agent, Port{19001, "dqlite"}),
+	}
+	p.Reset = "microk8s leave"
+	return p
+}

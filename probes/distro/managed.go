@@ -1,0 +1,59 @@
+package distro
+
+import "nodevet/probes"
+
+// The distributions in this file come as a machine image, which has prepared the host already.
+
+func managed(name string, markers ...string) Profile {
+	p := generic()
+	p.Name, p.Markers, p.PreparesKernel = name, markers, true
+	return p
+}
+
+// cloudThresholds is what EKS and AKS configure: nothing for imagefs.
+func cloudThresholds() map[probes.ID]string {
+	return map[probes.ID]string{probes.MemoryAvailable: "100Mi", probes.NodeFSAvailable: "10%", probes.NodeFSInodesFree: "5%"}
+}
+
+func openshift() Profile {
+	p := managed("openshift", "/etc/machine-config-daemon", "/etc/openshift/kubelet.conf.d")
+	// Here kubelet.conf is the kubelet's config, where kubeadm's is its kubeconfig.
+	p.Kubelet.Config, p.Kubelet.ConfigDir = "/etc/kubernetes/kubelet.conf", "/etc/openshift/kubelet.conf.d"
+	p.Runtime = Runtime{Sockets: []string{"/var/run/crio/crio.sock"}, ImageDirs: []string{"/var/lib/containers/storage"}}
+	p.Worker.Advised = Size{CPUs: 2, Memory: 8 * gibibyte, Disk: 100 * gibibyte}
+	p.ControlPlane.Advised = Size{CPUs: 4, Memory: 16 * gibibyte, Disk: 100 * gibibyte}
+	p.ControlPlane.Ports = append(p.ControlPlane.Ports, Port{22623, "the machine config server"})
+	return p
+}
+
+func eks() Profile {
+	const dir = "/etc/kubernetes/kubelet/"
+	p := managed("eks", "/etc/eks", dir+"config.json", dir+"kubelet-config.json")
+	p.Kubelet.Config, p.Kubelet.ConfigDir = dir+"config.json", dir+"config.json.d"
+	p.Kubelet.EvictionHard = cloudThresholds()
+	return p
+}
+
+func aks() Profile {
+	p := managed("aks", "/opt/azure/containers", "/etc/default/kubeletconfig.json")
+	p.Kubelet.Config, p.Kubelet.ArgsFiles = "/etc/default/kubeletconfig.json", []string{"/etc/default/kubelet"}
+	p.Kubelet.EvictionHard = cloudThresholds()
+	p.Worker.Advised = Size{CPUs: 2, Memory: 4 * gibibyte}
+	return p
+}
+
+func gke() Profile {
+	p := managed("gke", "/home/kubernetes/kubelet-config.yaml", "/home/kubernetes/kube-env")
+	p.Kubelet.Config, p.Kubelet.ArgsFiles = p.Markers[0], []string{"/etc/default/kubelet"}
+	p.Kubelet.EvictionHard = map[probes.ID]string{probes.MemoryAvailable: "100Mi", probes.NodeFSAvailable: "10%"}
+	return p
+}
+
+func talos() Profile {
+	p := managed("talos", "/etc/kubernetes/kubeconfig-kubelet", "/system/run/machined")
+	p.Kubelet.Config, p.Kubelet.Kubeconfig = "/etc/kubernetes/kubelet.yaml", p.Markers[0]
+	p.Runtime.Bundled, p.Programs = true, nil
+	p.Worker.Advised = Size{CPUs: 1, Memory: gibibyte, Disk: 10 * gibibyte}
+	p.ControlPlane.Required, p.ControlPlane.Advised = Size{}, Size{CPUs: 2, Memory: 2 * gibibyte, Disk: 10 * gibibyte}
+	return p
+}
