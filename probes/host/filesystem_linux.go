@@ -30,3 +30,9 @@ func (h *Host) statFilesystem(local string) (Filesystem, error) {
 	filesystem.Mount = mountOf(mounts, filepath.Join("/", strings.TrimPrefix(local, h.root)))
 	return filesystem, nil
 }
+
+// find returns nil for a path that is there.
+func (h *Host) find(path string) error {
+	_, err := h.Stat(path)
+	return err
+}

@@ -130,16 +130,13 @@ func (h *Host) ReadDir(path string) ([]fs.DirEntry, error) { return call(h, path
 func (h *Host) Stat(path string) (fs.FileInfo, error) { return call(h, path, os.Stat) }
 
 // Exists reports whether a file is known to be there.
-func (h *Host) Exists(path string) bool {
-	_, err := h.Stat(path)
-	return err == nil
-}
+func (h *Host) Exists(path string) bool { return h.find(path) == nil }
 
 // FirstPresent returns the first path that is there, or may be behind a directory closed to us. It is empty for none.
 func (h *Host) FirstPresent(paths ...string) string {
 	var hidden string
 	for _, path := range paths {
-		_, err := h.Stat(path)
+		err := h.find(path)
 		if err == nil {
 			return path
 		}

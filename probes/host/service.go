@@ -22,6 +22,7 @@ const (
 	ServiceRunning    ServiceState = "running"
 	ServiceStarting   ServiceState = "starting"
 	ServiceRestarting ServiceState = "waiting to restart"
+	ServicePaused     ServiceState = "paused"
 	ServiceStopped    ServiceState = "stopped"
 	ServiceFailed     ServiceState = "failed"
 )
@@ -32,6 +33,8 @@ type Service struct {
 	State ServiceState
 	// Enabled marks a service that starts at boot.
 	Enabled bool
+	// Disabled marks a Windows service that cannot be started, even by hand.
+	Disabled bool
 	// Restarts counts the automatic restarts since the service was last started by hand.
 	Restarts   int
 	ExitStatus int
@@ -51,7 +54,7 @@ func (h *Host) ServiceIfKnown(ctx context.Context, name string) Service {
 // LogAdvice says how to read why a service misbehaves.
 func LogAdvice(service string) string {
 	if runtime.GOOS == "windows" {
-		return fmt.Sprintf("read the log of the %s service", service)
+		return fmt.Sprintf("read its log with `Get-EventLog Application -Source %[1]s -Newest 50`, or in the file that `sc.exe qc %[1]s` leads to", service)
 	}
 	return fmt.Sprintf("read its log with `journalctl -u %s -n 50`", words.Shell(service))
 }
@@ -60,7 +63,7 @@ func LogAdvice(service string) string {
 func RestartAdvice(service string) string {
 	command := "systemctl restart"
 	if runtime.GOOS == "windows" {
-		command = "Restart-Service"
+		command = "Restart-Service -Force" // Without -Force it refuses a service that the kubelet depends on.
 	}
 	return fmt.Sprintf("%s, then run `%s %s`", LogAdvice(service), command, words.Shell(service))
 }
