@@ -33,21 +33,6 @@ func (c *Client) Traces(ctx context.Context, names []string) ([]findings.Traces,
 	return found, nil
 }
 
-func (c *Client) eachNode(ctx context.Context, visit func(*corev1.Node)) error {
-	for next := ""; ; {
-		var page corev1.NodeList
-		if err := c.rest.Get().Resource("nodes").Param("limit", "250").Param("continue", next).Timeout(time.Minute).Do(ctx).Into(&page); err != nil {
-			return err
-		}
-		for i := range page.Items {
-			visit(&page.Items[i])
-		}
-		if next = page.Continue; next == "" {
-			return nil
-		}
-	}
-}
-
 // Remove deletes an agent's traces from their Node, and touches nothing else there.
 func (c *Client) Remove(ctx context.Context, traces findings.Traces) error {
 	type deletion struct {

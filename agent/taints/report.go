@@ -89,7 +89,7 @@ func blameCloudController(e *Explanation, inv *inventory.Inventory) {
 	// One that is bound to a node has got furthest, so its state says most.
 	pod := controllers[max(0, slices.IndexFunc(controllers, func(p *corev1.Pod) bool { return p.Spec.NodeName != "" }))]
 	name := "-n " + words.Shell(pod.Namespace) + " " + words.Shell(pod.Name)
-	state, remedy := "is running but has not initialized it", "read its log with `kubectl logs "+name+"`, and correct its version, credentials or configuration; it then lifts the taint itself"
+	state, remedy := "is running but has not initialized it", "read the cloud controller's log with `kubectl logs "+name+"`, and correct its version, credentials or configuration; it then lifts the taint itself"
 	switch crashing := slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return c.State.Waiting != nil }); {
 	case pod.Spec.NodeName == "":
 		state, remedy = "is itself waiting for a node", "see what holds that pod with `nodevet explain pod "+name+"`"

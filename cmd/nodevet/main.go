@@ -37,7 +37,7 @@ func main() {
 
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) exitStatus {
 	root := newRootCommand()
-	root.SetArgs(args)
+	root.SetArgs(asPlugin(root, args))
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -76,6 +76,7 @@ Exit status: 0 nothing failed; 1 a check failed or the pod fits no node;
 		newPreflightCommand(),
 		newCheckCommand(),
 		newCleanupCommand(),
+		newExplainCommand(),
 		newVersionCommand(),
 	)
 	return root

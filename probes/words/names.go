@@ -42,3 +42,12 @@ func Unknown[S ~string](kind, name string, valid []S) error {
 	nearest, _ := Nearest(name, valid)
 	return fmt.Errorf("unknown %s %q; did you mean %q?", kind, Clip(name, longestName), nearest)
 }
+
+// Few joins a list as List does, but counts all after the first few: "a, b, c and 497 more".
+func Few(names []string) string {
+	const shown = 3
+	if len(names) <= shown+1 {
+		return List(names)
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+}

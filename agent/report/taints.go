@@ -1,0 +1,159 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"nodevet/agent/findings"
+	"nodevet/agent/taints"
+	"nodevet/probes"
+	"nodevet/probes/words"
+)
+
+const fieldWidth = len("history: ")
+
+// Taints prints why each taint is there, with the nodes that need attention first.
+func Taints(page *Page, report taints.Report) {
+	page.paragraph(0, taintSummary(report.Nodes))
+	alone := len(report.Nodes) == 1
+	nodes := slices.DeleteFunc(slices.Clone(report.Nodes), func(n taints.NodeReport) bool {
+		return len(n.Taints)+len(n.Notes)+len(hostProblems(n, alone)) == 0 && (!alone || len(n.History) == 0)
+	})
+	slices.SortStableFunc(nodes, func(a, b taints.NodeReport) int { return concern(b) - concern(a) })
+	groups := groupNodes(nodes, func(node taints.NodeReport) (name, outline, text string) {
+		for _, e := range node.Taints {
+			outline += fmt.Sprintln(e.Key, e.Effect, e.Reason)
+			text += fmt.Sprintln(e.Value, e.Cause, e.Owner)
+		}
+		problems := hostProblems(node, alone)
+		return node.Name, outline + fmt.Sprint(len(node.Notes) > 0, len(problems) > 0), text + fmt.Sprint(node.Notes, problems)
+	})
+	printGroups(page, groups, func(node taints.NodeReport) { printNode(page, node, report.AsOf, alone) })
+	page.provenance(report.Unread, report.FromFiles, report.AsOf)
+}
+
+func concern(node taints.NodeReport) int {
+	switch {
+	case slices.ContainsFunc(node.Taints, func(e taints.Explanation) bool { return e.Fault || e.Overdue }):
+		return 2
+	case len(node.Notes) > 0 || slices.ContainsFunc(node.Taints, func(e taints.Explanation) bool { return !e.Class.Tolerable() }):
+		return 1
+	}
+	return 0
+}
+
+func taintSummary(nodes []taints.NodeReport) string {
+	var unwell []string
+	tainted := 0
+	for _, node := range nodes {
+		tainted += min(1, len(node.Taints))
+		if concern(node) == 2 {
+			unwell = append(unwell, words.Printable(node.Name))
+		}
+	}
+	switch {
+	case len(nodes) == 0:
+		return "There are no nodes."
+	case len(nodes) == 1 && tainted == 0:
+		return words.Printable(nodes[0].Name) + " has no taints."
+	case len(nodes) == 1 && len(unwell) == 0:
+		return words.Printable(nodes[0].Name) + " is tainted, but reports no fault."
+	case len(nodes) == 1:
+		return unwell[0] + " has a taint that needs attention."
+	case tainted == 0:
+		return fmt.Sprintf("None of the %d nodes has a taint.", len(nodes))
+	case len(unwell) == 0:
+		return fmt.Sprintf("Taints are on %d of %d nodes, and none reports a fault.", tainted, len(nodes))
+	}
+	return fmt.Sprintf("Taints are on %d of %d nodes, and need attention on %s.", tainted, len(nodes), words.Few(unwell))
+}
+
+func printNode(page *Page, node taints.NodeReport, asOf time.Time, alone bool) {
+	for i, e := range node.Taints {
+		twin := func(other taints.Explanation) bool {
+			return other.Key == e.Key && other.Cause == e.Cause && other.Value == e.Value && !e.Class.Tolerable()
+		}
+		if slices.ContainsFunc(node.Taints[:i], twin) {
+			continue
+		}
+		title := spell(e.Key, e.Value, e.Effect)
+		if j := slices.IndexFunc(node.Taints[i+1:], twin); j >= 0 {
+			title += " and " + string(node.Taints[i+1+j].Effect)
+		}
+		printTaint(page, title, e, asOf)
+	}
+	for _, problem := range hostProblems(node, alone) {
+		page.field(2, fieldWidth, "host:", problem)
+	}
+	if node.Agent != nil && node.Agent.Stale {
+		page.field(2, fieldWidth, "agent:", "its findings are stale ("+words.Span(asOf.Sub(node.Agent.Time))+" old)")
+	}
+	for _, note := range node.Notes {
+		page.field(2, fieldWidth, "note:", note)
+	}
+	if alone {
+		label := "history:"
+		for _, change := range node.History {
+			page.field(2, fieldWidth, label, spellChange(change))
+			label = ""
+		}
+	}
+}
+
+func printTaint(page *Page, title string, e taints.Explanation, asOf time.Time) {
+	colour, tags := bold, []string{string(e.Class)}
+	if !e.Since.IsZero() && asOf.After(e.Since) {
+		tags = append(tags, "for "+words.Span(asOf.Sub(e.Since)))
+	}
+	if e.Overdue {
+		tags = append(tags, "OVERDUE")
+	}
+	if e.Fault || e.Overdue {
+		colour = red
+	}
+	page.printf("  %s  (%s)\n", page.paint(colour, title), strings.Join(tags, ", "))
+	page.field(4, fieldWidth-2, "cause:", e.Cause)
+	page.field(4, fieldWidth-2, "next:", e.Remedy)
+	if e.Returns {
+		e.Owner += ", which puts it back if it is removed"
+	}
+	page.field(4, fieldWidth-2, "owner:", e.Owner)
+}
+
+// hostProblems lists the agent's findings that no taint accounts for. Among many nodes, only failures earn a line.
+func hostProblems(node taints.NodeReport, alone bool) []string {
+	if node.Agent == nil {
+		return nil
+	}
+	var problems []string
+	for _, f := range node.Agent.Checks {
+		quoted := slices.ContainsFunc(node.Taints, func(e taints.Explanation) bool { return strings.Contains(e.Cause, f.Message) })
+		if !quoted && f.CausedBy == "" && (alone || f.Status == probes.Fail) {
+			problems = append(problems, fmt.Sprintf("%s %s: %s", strings.ToUpper(string(f.Status)), f.ID, f.Message))
+		}
+	}
+	return problems
+}
+
+func spell(key, value string, effect corev1.TaintEffect) string {
+	return (&corev1.Taint{Key: key, Value: value, Effect: effect}).ToString()
+}
+
+func spellChange(change findings.TaintChange) string {
+	verb := "added  "
+	if change.Removed {
+		verb = "removed"
+	}
+	text := fmt.Sprintf("%s %s %s", words.Moment(change.Time), verb, spell(change.Key, change.Value, change.Effect))
+	if change.Manager != "" {
+		text += " by " + change.Manager
+	}
+	if change.Reverts {
+		text += " (a revert)"
+	}
+	return text
+}
