@@ -141,7 +141,7 @@ spec:
               valueFrom:
                 fieldRef: {fieldPath: status.hostIP}
           ports:
-            - {name: metrics, containerPort: 20260}
+            - {name: metrics, containerPort: 20260, protocol: TCP}
           livenessProbe:
             httpGet:
               path: /healthz
@@ -242,7 +242,7 @@ spec:
               valueFrom:
                 fieldRef: {fieldPath: status.hostIP}
           ports:
-            - {name: metrics, containerPort: 20260}
+            - {name: metrics, containerPort: 20260, protocol: TCP}
           livenessProbe:
             httpGet:
               path: /healthz

@@ -95,7 +95,9 @@ func TestCleanupRemovesOnlyWhatTheAgentWrote(t *testing.T) {
 
 func TestCleanupOfACleanClusterListsNoNodes(t *testing.T) {
 	nodes := newCleanupCluster()
-	nodes.run(t, "", "--all")
+	if output, status := nodes.run(t, "", "--all"); status != exitOK {
+		t.Fatal(output)
+	}
 	output, _ := nodes.run(t, "", "--all", "-o", "json")
 	var removal struct{ Nodes json.RawMessage }
 	if err := json.Unmarshal([]byte(output), &removal); err != nil || string(removal.Nodes) != "[]" {

@@ -58,7 +58,7 @@ env:
     valueFrom:
       fieldRef: {fieldPath: status.hostIP}
 ports:
-  - {name: metrics, containerPort: {{ $listen.port }}}
+  - {name: metrics, containerPort: {{ $listen.port }}, protocol: TCP}
 {{- range $probe, $path := dict "livenessProbe" "/healthz" "readinessProbe" "/readyz" }}
 {{ $probe }}:
   httpGet:
