@@ -21,6 +21,8 @@ type Suite struct {
 	Header  probes.Report
 	Probes  []probes.Probe
 	Kubelet *kubelet.Finder
+	// Cluster is for the agent to fill in.
+	Cluster *probes.ClusterView
 }
 
 // subjects are the things on the host that several checks ask about.
@@ -31,14 +33,23 @@ type subjects struct {
 	runtime  *cri.Client
 	docker   *docker.Client
 	editions []docker.Edition
+	cluster  *probes.ClusterView
+	// continuous marks the agent's suite, whose checks run again and again.
+	continuous bool
 }
 
 // New builds the suite for a stage. The stage Always gives every check, for listing. An error means a bad setting.
-func New(c *config.Config, stage probes.Stage) (*Suite, error) {
+func New(c *config.Config, stage probes.Stage) (*Suite, error) { return build(c, stage, false) }
+
+// NewWatch builds the suite that the agent runs for ever.
+func NewWatch(c *config.Config) (*Suite, error) { return build(c, probes.AfterJoin, true) }
+
+func build(c *config.Config, stage probes.Stage, continuous bool) (*Suite, error) {
 	s, evidence, err := newSubjects(c)
 	if err != nil {
 		return nil, err
 	}
+	s.continuous = continuous
 	selected, err := selectProbes(s.probes(c, stage), c.Only, c.Skip, stage)
 	if err != nil {
 		return nil, err
@@ -47,6 +58,7 @@ func New(c *config.Config, stage probes.Stage) (*Suite, error) {
 		Header:  probes.Report{Host: cmp.Or(c.NodeName, s.host.Name()), Profile: s.profile.Name, ProfileEvidence: evidence},
 		Probes:  selected,
 		Kubelet: s.kubelet,
+		Cluster: s.cluster,
 	}, nil
 }
 
@@ -67,7 +79,7 @@ func (s *subjects) probes(c *config.Config, stage probes.Stage) []probes.Probe {
 }
 
 func newSubjects(c *config.Config) (s *subjects, evidence string, err error) {
-	s = &subjects{}
+	s = &subjects{cluster: &probes.ClusterView{}}
 	if s.host, err = host.New(c.HostRoot); err != nil {
 		return nil, "", err
 	}
