@@ -59,3 +59,11 @@ func (r Result) becauseOf(cause Result) Result {
 	r.Remedy = cause.Remedy
 	return r
 }
+
+// Urgency orders results as Severity does, with a cause above its consequences.
+func (r Result) Urgency() int {
+	if r.CausedBy != "" {
+		return 2*r.Status.Severity() - 1
+	}
+	return 2 * r.Status.Severity()
+}

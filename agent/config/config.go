@@ -61,9 +61,9 @@ type Intervals struct {
 
 // Holds is how long a change must last before the agent believes it.
 type Holds struct {
-	// Pressure applies to a failing memory, disk or PID check, which races the kubelet's own reaction.
-	Pressure Duration `json:"pressure"`
-	Fail     Duration `json:"fail"`
+	Fail Duration `json:"fail"`
+	// Daemon replaces Fail for the kubelet and the runtime, so that a clean restart raises nothing.
+	Daemon Duration `json:"daemon"`
 	// Warn applies to warn and unknown.
 	Warn    Duration `json:"warn"`
 	Recover Duration `json:"recover"`
@@ -77,15 +77,15 @@ func Default() Config {
 		Listen:  "127.0.0.1:20260",
 		Intervals: Intervals{
 			Fast:      Duration{2 * time.Second},
-			Steady:    Duration{15 * time.Second},
+			Steady:    Duration{16 * time.Second},
 			Slow:      Duration{5 * time.Minute},
 			Heartbeat: Duration{findings.Heartbeat},
 		},
 		Holds: Holds{
-			Pressure: Duration{time.Second},
-			Fail:     Duration{2 * time.Second},
-			Warn:     Duration{5 * time.Second},
-			Recover:  Duration{10 * time.Second},
+			Fail:    Duration{time.Second},
+			Daemon:  Duration{2 * time.Second},
+			Warn:    Duration{5 * time.Second},
+			Recover: Duration{10 * time.Second},
 		},
 		ForecastHorizon: Duration{time.Hour},
 	}

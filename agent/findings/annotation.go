@@ -37,14 +37,19 @@ func FromNode(node *corev1.Node) (*Findings, error) {
 	return &f, nil
 }
 
-// Encode returns the annotation's value, leaving out the least useful parts until it fits its bound.
+// Encode returns the annotation's value.
 func (f *Findings) Encode() (string, error) {
+	encoded, err := json.Marshal(f.Bounded())
+	return string(encoded), err
+}
+
+// Bounded returns what the annotation will hold: the least useful parts are left out until the rest fits.
+func (f *Findings) Bounded() Findings {
 	rest := *f
 	rest.Version = formatVersion
 	for {
-		encoded, err := json.Marshal(rest)
-		if err != nil || len(encoded) <= maxEncoded {
-			return string(encoded), err
+		if encoded, _ := json.Marshal(rest); len(encoded) <= maxEncoded { // Encode reports any error.
+			return rest
 		}
 		rest.shed()
 	}

@@ -45,3 +45,13 @@ func Condition(node *corev1.Node, kind corev1.NodeConditionType) *corev1.NodeCon
 	}
 	return nil
 }
+
+// Verdict is a condition as the agent judges it, before it is given its times.
+type Verdict struct {
+	Type    corev1.NodeConditionType
+	Status  corev1.ConditionStatus
+	Reason  string
+	Message string
+	// Check is the check that decided it, if one did.
+	Check probes.ID
+}

@@ -18,7 +18,7 @@ func Checks(page *Page, report probes.Report) {
 	page.printf("\n\n")
 
 	results := slices.Clone(report.Checks)
-	slices.SortStableFunc(results, func(a, b probes.Result) int { return urgency(b) - urgency(a) })
+	slices.SortStableFunc(results, func(a, b probes.Result) int { return b.Urgency() - a.Urgency() })
 	statusWidth, idWidth := 0, 0
 	for _, result := range results {
 		statusWidth, idWidth = max(statusWidth, len(result.Status)), max(idWidth, len(result.ID))
@@ -38,14 +38,6 @@ func Checks(page *Page, report probes.Report) {
 		}
 	}
 	page.printf("\n%s\n", tally(results))
-}
-
-// urgency ranks a cause above its consequences.
-func urgency(result probes.Result) int {
-	if result.CausedBy != "" {
-		return 2*result.Status.Severity() - 1
-	}
-	return 2 * result.Status.Severity()
 }
 
 func nextStep(result probes.Result) string {

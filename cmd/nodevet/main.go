@@ -75,6 +75,7 @@ Exit status: 0 nothing failed; 1 a check failed or the pod fits no node;
 	root.AddCommand(
 		newPreflightCommand(),
 		newCheckCommand(),
+		newAgentCommand(),
 		newCleanupCommand(),
 		newExplainCommand(),
 		newVersionCommand(),

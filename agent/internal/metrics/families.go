@@ -1,0 +1,41 @@
+package metrics
+
+import "github.com/prometheus/client_golang/prometheus"
+
+// families declares every metric.
+type families struct {
+	buildInfo, checkStatus, checkReason, probeDuration            *prometheus.Desc
+	signalAvailable, signalCapacity, signalThreshold, signalFloor *prometheus.Desc
+	certificateExpiry, dockerEdition                              *prometheus.Desc
+	condition, conditionReason, taint, taintReverts               *prometheus.Desc
+	publishWrites, publishErrors, publishFailing                  *prometheus.Desc
+}
+
+func newFamilies() families {
+	family := func(name, help string, labels ...string) *prometheus.Desc {
+		return prometheus.NewDesc("nodevet_"+name, help, labels, nil)
+	}
+	return families{
+		buildInfo:     family("build_info", "The agent's version and profile.", "version", "goversion", "profile"),
+		checkStatus:   family("check_status", "1 for the status of the check's latest result, 0 for the others.", "check", "status"),
+		checkReason:   family("check_reason", "1 for each check that warns, fails or is unknown.", "check", "status", "reason"),
+		probeDuration: family("probe_duration_seconds", "How long the check's latest run took.", "check"),
+
+		signalAvailable: family("signal_available", "What is left of an eviction signal, in bytes, inodes or tasks.", "signal"),
+		signalCapacity:  family("signal_capacity", "The whole of an eviction signal.", "signal"),
+		signalThreshold: family("signal_threshold", "Where the kubelet taints the node, or 0 if it has no threshold.", "signal"),
+		signalFloor:     family("signal_floor", "Where nodevet fails a signal that has no threshold, or 0 if it has one.", "signal"),
+
+		certificateExpiry: family("kubelet_certificate_expiry_timestamp_seconds", "When the kubelet's client certificate expires."),
+		dockerEdition:     family("docker_edition_info", "The Docker engine's edition and version.", "edition", "version"),
+
+		condition:       family("condition", "1 for the status that the condition has, 0 for the others.", "type", "status"),
+		conditionReason: family("condition_reason", "1 for each condition that is true, with its cause.", "type", "reason", "check"),
+		taint:           family("taint", "1 for each taint on the Node.", "key", "effect", "class", "reason"),
+		taintReverts:    family("taint_reverts_total", "Changes to a taint that were undone within seconds."),
+
+		publishWrites:  family("publish_writes_total", "Writes to the Node."),
+		publishErrors:  family("publish_errors_total", "Failed requests to the API server.", "reason"),
+		publishFailing: family("publish_failing", "1 while the agent cannot watch or write its Node, or record Events."),
+	}
+}

@@ -1,0 +1,135 @@
+// Package metrics exports the agent's latest snapshot to Prometheus.
+package metrics
+
+import (
+	"net/http"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	corev1 "k8s.io/api/core/v1"
+
+	"nodevet/agent/cluster"
+	"nodevet/agent/findings"
+	"nodevet/agent/taints"
+	"nodevet/probes"
+)
+
+// maxTaints bounds the series that someone else's taints can create.
+const maxTaints = 50
+
+// Snapshot is everything that one scrape shows.
+type Snapshot struct {
+	Report probes.Report
+	// Took is how long each of the report's checks last ran.
+	Took         []time.Duration
+	Conditions   []findings.Verdict
+	Taints       []taints.Explanation
+	TaintReverts int
+	// Publishing is nil for an agent with no cluster.
+	Publishing *cluster.Stats
+}
+
+// Handler serves the metrics. snapshot is called once for each scrape.
+func Handler(version string, snapshot func() Snapshot) http.Handler {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(
+		&collector{families: newFamilies(), version: version, snapshot: snapshot},
+		// The collectors package has the same function, and links database/sql for another.
+		prometheus.NewProcessCollector(prometheus.ProcessCollectorOpts{}), //nolint:staticcheck // See above.
+		prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "go_goroutines", Help: "Number of goroutines that currently exist."},
+			func() float64 { return float64(runtime.NumGoroutine()) }),
+	)
+	// A compressor takes more memory than the whole page.
+	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true, ErrorHandling: promhttp.ContinueOnError})
+}
+
+type collector struct {
+	families
+	version  string
+	snapshot func() Snapshot
+}
+
+// Describe sends nothing, which leaves the collector unchecked: most series exist only while they have a value.
+func (*collector) Describe(chan<- *prometheus.Desc) {}
+
+func (c *collector) Collect(metrics chan<- prometheus.Metric) {
+	out, s := sink(metrics), c.snapshot()
+	out.gauge(c.buildInfo, 1, c.version, runtime.Version(), s.Report.Profile)
+	for i, result := range s.Report.Checks {
+		c.collectCheck(out, result)
+		out.gauge(c.probeDuration, s.Took[i].Seconds(), string(result.ID))
+	}
+	for _, verdict := range s.Conditions {
+		for _, status := range []corev1.ConditionStatus{corev1.ConditionTrue, corev1.ConditionFalse, corev1.ConditionUnknown} {
+			out.gauge(c.condition, oneIf(verdict.Status == status), string(verdict.Type), strings.ToLower(string(status)))
+		}
+		if verdict.Status == corev1.ConditionTrue {
+			out.gauge(c.conditionReason, 1, string(verdict.Type), verdict.Reason, string(verdict.Check))
+		}
+	}
+	if s.Publishing != nil {
+		c.collectCluster(out, s)
+	}
+}
+
+func (c *collector) collectCheck(out sink, result probes.Result) {
+	id, facts := string(result.ID), result.Facts
+	for _, status := range probes.Statuses() {
+		out.gauge(c.checkStatus, oneIf(result.Status == status), id, string(status))
+	}
+	if result.Status.IsProblem() {
+		out.gauge(c.checkReason, 1, id, string(result.Status), string(result.Reason))
+	}
+	if signal := facts.Signal; signal != nil {
+		out.gauge(c.signalAvailable, float64(signal.Available), id)
+		out.gauge(c.signalCapacity, float64(signal.Capacity), id)
+		out.gauge(c.signalThreshold, float64(signal.Threshold), id)
+		out.gauge(c.signalFloor, float64(signal.Floor), id)
+	}
+	if result.ID == probes.KubeletCertificate && !facts.NotAfter.IsZero() {
+		out.gauge(c.certificateExpiry, float64(facts.NotAfter.Unix()))
+	}
+	if result.ID == probes.DockerEdition && facts.Edition != "" {
+		out.gauge(c.dockerEdition, 1, facts.Edition, facts.Version)
+	}
+}
+
+func (c *collector) collectCluster(out sink, s Snapshot) {
+	for _, taint := range s.Taints[:min(len(s.Taints), maxTaints)] {
+		out.gauge(c.taint, 1, taint.Key, string(taint.Effect), string(taint.Class), taint.Reason)
+	}
+	out.counter(c.taintReverts, float64(s.TaintReverts))
+	out.counter(c.publishWrites, float64(s.Publishing.Writes))
+	out.gauge(c.publishFailing, oneIf(s.Publishing.Failing))
+	for failure, count := range s.Publishing.Failures {
+		out.counter(c.publishErrors, float64(count), string(failure))
+	}
+}
+
+type sink chan<- prometheus.Metric
+
+func (s sink) gauge(family *prometheus.Desc, value float64, labels ...string) {
+	s.send(family, prometheus.GaugeValue, value, labels)
+}
+
+func (s sink) counter(family *prometheus.Desc, value float64, labels ...string) {
+	s.send(family, prometheus.CounterValue, value, labels)
+}
+
+func (s sink) send(family *prometheus.Desc, kind prometheus.ValueType, value float64, labels []string) {
+	metric, err := prometheus.NewConstMetric(family, kind, value, labels...)
+	if err != nil {
+		metric = prometheus.NewInvalidMetric(family, err)
+	}
+	s <- metric
+}
+
+func oneIf(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,42 @@
+package agent
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"sync"
+)
+
+const (
+	// reservedThreads covers the slow checks' slots, every fast check blocked in the kernel, and the runtime's own.
+	reservedThreads = 20
+	// gcPercent halves Go's smallest heap goal of 4 MiB, which is several times what the agent keeps.
+	gcPercent = 50
+)
+
+// TuneRuntime fits the Go runtime to a process that mostly sleeps, and must outlive a node with no PIDs left.
+// GOMAXPROCS and GOGC still win.
+func TuneRuntime() {
+	if os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(1) // With more, idle threads spin at every wake-up.
+	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
+	reserveThreads()
+}
+
+// reserveThreads creates threads now, since Go dies if it cannot create one later. It keeps idle threads for ever.
+func reserveThreads() {
+	var locked, released sync.WaitGroup
+	locked.Add(reservedThreads)
+	for range reservedThreads {
+		released.Go(func() {
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			locked.Done()
+			locked.Wait()
+		})
+	}
+	released.Wait()
+}

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"context"
+	"io"
+	"log/slog"
+
+	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
+
+	"nodevet/agent"
+	"nodevet/agent/config"
+	"nodevet/agent/report"
+	"nodevet/probes"
+)
+
+func newAgentCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "agent",
+		Short: "Check this host for ever, serve metrics and publish node conditions",
+		Long: `Check this host for ever, and serve /metrics, /status, /healthz and /readyz.
+
+In a pod, or with --kubeconfig, it also publishes conditions and Events on its Node.
+It never uses $KUBECONFIG or ~/.kube/config.`,
+		Args: cobra.NoArgs,
+	}
+	s, format := newSettings(cmd), addOutputFlag(cmd)
+	s.addAgentFlags()
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		c, err := s.load()
+		if err != nil {
+			return err
+		}
+		return runAgent(cmd.Context(), &c, *format, cmd.OutOrStdout(), cmd.ErrOrStderr())
+	}
+	return cmd
+}
+
+func (s *settings) addAgentFlags() {
+	s.addHostFlags()
+	s.addClusterFlags()
+	bind(s, s.cmd.Flags().String, "listen", "serve HTTP on this `address`",
+		func(c *config.Config) *string { return &c.Listen })
+	bind(s, s.cmd.Flags().Bool, "expose-status", "serve /status to other hosts, not only on loopback",
+		func(c *config.Config) *bool { return &c.ExposeStatus })
+}
+
+func runAgent(ctx context.Context, c *config.Config, format report.Format, results, logs io.Writer) error {
+	log := slog.New(slog.NewTextHandler(logs, nil))
+	// client-go would repeat, at every retry, the errors that the agent logs once.
+	klog.SetSlogLogger(slog.New(slog.DiscardHandler))
+	agent.TuneRuntime()
+	return agent.Run(ctx, c, agent.Options{
+		Version: version,
+		Log:     log,
+		OnFirstReport: func(first probes.Report) {
+			if err := report.Write(results, format, first, report.Checks); err != nil {
+				log.Warn("cannot print the first results", "error", err)
+			}
+		},
+	})
+}
