@@ -12,6 +12,7 @@ const (
 	ImageFSAvailable           ID = "imagefs.available"
 	ImageFSInodesFree          ID = "imagefs.inodesFree"
 	PIDAvailable               ID = "pid.available"
+	HandlesAvailable           ID = "handles.available"
 	KubeletHealth              ID = "kubelet.health"
 	KubeletCertificate         ID = "kubelet.certificate"
 	RuntimeHealth              ID = "runtime.health"

@@ -33,8 +33,8 @@ func (c *Config) validate() error {
 
 func validateSignals(key string, amounts map[probes.ID]probes.Amount) error {
 	for signal := range amounts {
-		if !slices.Contains(probes.Signals(), signal) {
-			return fmt.Errorf("%s: %w", key, words.Unknown("signal", string(signal), probes.Signals()))
+		if valid := append(probes.Signals(), probes.HandlesAvailable); !slices.Contains(valid, signal) {
+			return fmt.Errorf("%s: %w", key, words.Unknown("signal", string(signal), valid))
 		}
 	}
 	return nil

@@ -13,6 +13,7 @@ import (
 	"nodevet/probes/host"
 	"nodevet/probes/kubelet"
 	"nodevet/probes/pressure"
+	"nodevet/probes/windows"
 )
 
 // Suite is the checks that apply to a host at one stage of its life.
@@ -75,6 +76,9 @@ func (s *subjects) probes(c *config.Config, stage probes.Stage) []probes.Probe {
 			docker.EngineProbe(s.docker, s.runtime.IndependentOfDocker),
 			docker.EditionProbe(s.docker, s.editions),
 		},
+		windows.Probes(windows.Sources{
+			Host: s.host, Profile: s.profile, Stage: stage, Engine: s.docker.Engine, RuntimeService: s.runtime.Service,
+		}),
 	)
 }
 

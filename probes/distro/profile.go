@@ -24,6 +24,7 @@ type Profile struct {
 	Kubelet            Kubelet
 	Runtime            Runtime
 	Docker             Docker
+	Windows            Windows
 
 	Worker, ControlPlane Needs
 	// Programs must be installed before a join.
@@ -78,6 +79,12 @@ type Docker struct {
 	Required bool
 	// Editions lists the editions that it accepts. Empty means any.
 	Editions []string
+	// SafeEditions are those that need no warning where any edition is accepted. Empty means all.
+	SafeEditions []string
+	// NeedsPlatformName marks an installer that tells the edition by that name alone, which old engines leave empty.
+	NeedsPlatformName bool
+	// EditionRemedy is the next step for an edition that falls short of these.
+	EditionRemedy string
 }
 
 // Names lists what --profile accepts.
@@ -94,7 +101,11 @@ func Choose(name string, h *host.Host) (profile Profile, evidence string, err er
 	all := profiles()
 	if name == Auto || name == "" {
 		profile, evidence = detect(all, probes.OS(runtime.GOOS), h)
+		profile, evidence = doubtingDocker(profile, evidence, h)
 		return profile.on(h), evidence, nil
+	}
+	if runtime.GOOS == string(probes.Windows) {
+		name = windowsTwin(name)
 	}
 	i := slices.IndexFunc(all, func(p Profile) bool { return p.Name == name })
 	if i < 0 {

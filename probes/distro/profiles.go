@@ -4,9 +4,9 @@ import "nodevet/probes"
 
 // profiles lists the distributions in the order of detection: the more particular first.
 func profiles() []Profile {
-	return []Profile{
+	return append([]Profile{
 		talos(), openshift(), eks(), aks(), gke(), microk8s(), rke2(), k3s(), k0s(), rke1(), kubeadm(), generic(),
-	}
+	}, windowsProfiles()...)
 }
 
 func generic() Profile {

@@ -81,7 +81,7 @@ func EditionProbe(c *Client, accepted []Edition) probes.Probe {
 			case err != nil:
 				return probes.Undecided(reasonNoEngine, "the edition cannot be read")
 			}
-			return judgeEdition(engine, accepted).WithFacts(engine.facts())
+			return forProfile(judgeEdition(engine, accepted), engine, accepted, c.profile).WithFacts(engine.facts())
 		},
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
@@ -11,8 +12,13 @@ import (
 	"golang.org/x/sys/windows/svc/mgr"
 )
 
+// serviceManager takes callers in turn. Under Wine, calls made side by side lose their handles.
+var serviceManager sync.Mutex
+
 // Services asks the service manager about services. It asks only for the right to look, which every user has.
 func (*Host) Services(_ context.Context, names ...string) ([]Service, error) {
+	serviceManager.Lock()
+	defer serviceManager.Unlock()
 	manager, err := windows.OpenSCManager(nil, nil, windows.SC_MANAGER_CONNECT)
 	if err != nil {
 		return nil, fmt.Errorf("asking the service manager: %w", err)

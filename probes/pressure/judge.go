@@ -37,6 +37,9 @@ type check struct {
 
 func (c *check) run(ctx context.Context) probes.Result {
 	sighting := c.kubelet.Look(ctx)
+	if c.unwatched {
+		sighting = unwatchedOnWindows()
+	}
 	r, verdict := c.measure(ctx, sighting.Settings)
 	if verdict != nil {
 		return *verdict

@@ -24,14 +24,16 @@ type signal struct {
 	probes.Probe
 	margin, floor probes.Amount
 	measure       func(context.Context, kubelet.Settings) (reading, *probes.Result)
+	// unwatched marks a signal that the Windows kubelet does not have.
+	unwatched bool
 }
 
 func percent(share float64) probes.Amount { return probes.Amount{Percent: share} }
 
-// Probes returns the seven checks.
+// Probes returns the seven checks, and the count of a Windows host's handles.
 func Probes(s Sources) []probes.Probe {
 	var all []probes.Probe
-	for _, signal := range s.signals() {
+	for _, signal := range s.platformSignals() {
 		if margin, set := s.Margins[signal.ID]; set {
 			signal.margin = margin
 		}
@@ -92,7 +94,7 @@ func (s Sources) signals() []signal {
 	}, {
 		Probe: probes.Probe{
 			ID: probes.PIDAvailable, Area: probes.PIDs,
-			Reads: "/proc/loadavg, kernel.pid_max and kernel.threads-max",
+			Reads: "/proc/loadavg, kernel.pid_max and kernel.threads-max; on Windows, the number of processes and threads",
 			Why:   "With no PIDs left nothing can start, not even a login. The kubelet has no threshold for this by default.",
 		},
 		margin: percent(10), floor: percent(5), measure: s.tasks,
