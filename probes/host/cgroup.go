@@ -28,6 +28,8 @@ func (h *Host) CgroupDir(controller, cgroup string) string {
 type CgroupMemory struct {
 	Usage        int64
 	InactiveFile int64
+	// Tmpfs is the part of Usage that is files in memory, or shared memory.
+	Tmpfs int64
 	// Limit is math.MaxInt64, or close to it, for a cgroup that has none.
 	Limit int64
 	// Derived marks a usage summed from memory.stat, since the root of cgroup v2 keeps no counter.
@@ -40,8 +42,9 @@ func (m CgroupMemory) WorkingSet() int64 { return max(0, m.Usage-m.InactiveFile)
 // CgroupMemory reads the accounting of a cgroup, such as "/" or "/kubepods.slice".
 func (h *Host) CgroupMemory(cgroup string) (CgroupMemory, error) {
 	dir, usageFile, limitFile, inactiveKey := path.Join(cgroupMount, cgroup), "/memory.current", "/memory.max", "inactive_file"
-	v2 := h.CgroupV2()
+	v2, tmpfsKey := h.CgroupV2(), "shmem"
 	if !v2 {
+		tmpfsKey = "total_shmem"
 		dir, usageFile, limitFile, inactiveKey = path.Join(cgroupMount, "memory", cgroup),
 			"/memory.usage_in_bytes", "/memory.limit_in_bytes", "total_inactive_file"
 	}
@@ -54,6 +57,7 @@ func (h *Host) CgroupMemory(cgroup string) (CgroupMemory, error) {
 		return CgroupMemory{}, fmt.Errorf("%s/memory.stat has no %s", dir, inactiveKey)
 	}
 	memory := CgroupMemory{InactiveFile: inactive, Limit: math.MaxInt64}
+	memory.Tmpfs, _ = KeyedValue(stat, tmpfsKey)
 	memory.Usage, err = h.ReadInt(dir + usageFile)
 	if cgroup == "/" {
 		if v2 && errors.Is(err, fs.ErrNotExist) {

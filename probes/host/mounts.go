@@ -19,6 +19,8 @@ type Mount struct {
 	NoExec   bool
 	// Number is the filesystem's major:minor, which all of its mounts share.
 	Number string
+	// UpperDir is where an overlay keeps what is written to it.
+	UpperDir string
 }
 
 type mountCache struct {
@@ -67,9 +69,16 @@ func parseMounts(mountinfo string) []Mount {
 			// From Linux 6.15, ext4 answers an error with emergency_ro and still shows rw.
 			ReadOnly: slices.Contains(options, "ro") || slices.Contains(options, "emergency_ro"),
 			NoExec:   slices.Contains(options, "noexec"),
+			UpperDir: upperDir(super[2]),
 		})
 	}
 	return mounts
+}
+
+func upperDir(options string) string {
+	_, rest, _ := strings.Cut(options, ",upperdir=")
+	dir, _, _ := strings.Cut(rest, ",")
+	return mountEscapes.Replace(dir)
 }
 
 // mountOf returns the mount that holds a path: the deepest, and of those the latest.

@@ -71,16 +71,24 @@ func (h *Host) Process(pid int) (*Process, error) {
 	return process, nil
 }
 
-// parseStat fills in what /proc/PID/stat shows. The name is in brackets and may itself hold brackets and spaces.
+// splitStat splits /proc/PID/stat after the name, which is in brackets and may itself hold brackets and spaces.
+func splitStat(stat string) (name string, fields []string) {
+	begin, end := strings.IndexByte(stat, '('), strings.LastIndexByte(stat, ')')
+	if begin < 0 || end < begin {
+		return "", nil
+	}
+	return stat[begin+1 : end], strings.Fields(stat[end+1:])
+}
+
+// parseStat fills in what /proc/PID/stat shows.
 func parseStat(stat string, process *Process) {
 	const startTimeField = 19
-	begin, end := strings.IndexByte(stat, '('), strings.LastIndexByte(stat, ')')
-	fields := strings.Fields(stat[end+1:])
-	if begin < 0 || end < begin || len(fields) <= startTimeField {
+	name, fields := splitStat(stat)
+	if len(fields) <= startTimeField {
 		return
 	}
 	ticks, _ := strconv.ParseInt(fields[startTimeField], 10, 64)
-	process.Name = stat[begin+1 : end]
+	process.Name = name
 	process.Born = time.Duration(ticks) * clockTick
 	process.Stopped = strings.EqualFold(fields[0], "T")
 }

@@ -41,6 +41,7 @@ type configuration struct {
 	KubeReserved                     map[string]string `json:"kubeReserved"`
 	SystemReserved                   map[string]string `json:"systemReserved"`
 	ResolvConf                       string            `json:"resolvConf"`
+	PodLogsDir                       string            `json:"podLogsDir"`
 	RotateCertificates               bool              `json:"rotateCertificates"`
 
 	hard, soft, reclaim Thresholds

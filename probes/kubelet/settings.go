@@ -23,6 +23,7 @@ type Settings struct {
 	Configured bool
 
 	RootDir     string
+	PodLogsDir  string
 	Kubeconfig  string
 	CRIEndpoint string
 	// HealthzAddress is empty when the health port is switched off.
@@ -59,6 +60,7 @@ func (c *configuration) settings(version Version) (Settings, error) {
 	s := Settings{
 		Version:            version,
 		RootDir:            c.rootDir,
+		PodLogsDir:         cmp.Or(c.PodLogsDir, "/var/log/pods"),
 		Kubeconfig:         c.kubeconfig,
 		CRIEndpoint:        c.ContainerRuntimeEndpoint,
 		HostnameOverride:   c.hostnameOverride,

@@ -1,0 +1,113 @@
+package usage
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"nodevet/probes"
+	"nodevet/probes/internal/flight"
+)
+
+const (
+	// restFactor makes each scan earn a rest this many times its own length, which holds scanning to 5% of the time.
+	restFactor = 20
+	leastRest  = 5 * time.Second
+	// urgentCredit is the rest that may still be owed when a new or worse problem starts a scan.
+	urgentCredit = 2 * restFactor * scanTime
+	// refreshEvery is how often a level that does not move is scanned.
+	refreshEvery = 10 * time.Minute
+)
+
+type scanFunc func(interim func(*probes.Usage)) *probes.Usage
+
+// tracker decides when one resource is scanned, and keeps the evidence between scans.
+type tracker struct {
+	flight flight.Single[*probes.Usage]
+
+	mu       sync.Mutex
+	evidence evidence
+	// troubled holds the checks that are short of the resource now.
+	troubled map[probes.ID]bool
+	// running is closed when the scan in progress ends. It is nil between scans.
+	running chan struct{}
+	// scanned is the level at the start of the last scan. Its status is empty once that problem is over.
+	scanned           level
+	started, restsTil time.Time
+}
+
+// request starts a scan if one is due, and returns a channel that is closed when none is running.
+func (t *tracker) request(id probes.ID, now level, scan scanFunc) <-chan struct{} {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.troubled == nil {
+		t.troubled = map[probes.ID]bool{}
+	}
+	t.troubled[id] = true
+	if t.running == nil && t.due(now) {
+		t.running, t.scanned, t.started = make(chan struct{}), now, time.Now()
+		go t.run(scan)
+	}
+	if t.running == nil {
+		idle := make(chan struct{})
+		close(idle)
+		return idle
+	}
+	return t.running
+}
+
+func (t *tracker) due(now level) bool {
+	owed := time.Until(t.restsTil)
+	if now.status.Severity() > t.scanned.status.Severity() {
+		return owed < urgentCredit
+	}
+	return owed <= 0 && (now.differs(t.scanned) || time.Since(t.started) > refreshEvery)
+}
+
+func (t *tracker) run(scan scanFunc) {
+	found, err := t.flight.Do(context.Background(), func() (*probes.Usage, error) { return scan(t.offer), nil })
+	if err != nil {
+		slog.Error("the search for consumers crashed", "error", err)
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if found != nil {
+		t.evidence.update(found, time.Now())
+	}
+	rest := max(leastRest, restFactor*min(time.Since(t.started), scanPatience))
+	t.restsTil = time.Now().Add(max(0, time.Until(t.restsTil)) + rest)
+	close(t.running)
+	t.running = nil
+}
+
+// offer takes the findings so far, since the kubelet may evict a pod, and so end the problem, before a long scan ends.
+func (t *tracker) offer(partial *probes.Usage) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.evidence.isNews(partial) {
+		t.evidence.update(partial, time.Now())
+	}
+}
+
+func (t *tracker) latest() *probes.Usage {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.evidence.usage
+}
+
+// recovered notes a pass, and reports whether the tracker needs to hear of no more.
+// Evidence outlives a pass while the level hovers at its limit, and is dropped before it can be blamed for a new problem.
+func (t *tracker) recovered(id probes.ID, now level) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	delete(t.troubled, id)
+	if len(t.troubled) > 0 {
+		return true
+	}
+	if t.running != nil || !now.differs(t.scanned) && time.Since(t.started) < refreshEvery {
+		return false
+	}
+	t.evidence, t.scanned = evidence{}, level{}
+	return true
+}

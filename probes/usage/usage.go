@@ -1,0 +1,105 @@
+// Package usage names who holds a resource when its check warns or fails, and fits the remedy to them.
+package usage
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"nodevet/probes"
+	"nodevet/probes/cri"
+	"nodevet/probes/host"
+	"nodevet/probes/kubelet"
+)
+
+// The budget of one scan.
+const (
+	scanTime    = 5 * time.Second
+	scanEntries = 2_000_000
+	// scanPatience allows for a last system call, or a last answer of the runtime, after the budget's end.
+	scanPatience = scanTime + 2*time.Second
+)
+
+// Sources is where the scans look.
+type Sources struct {
+	Host    *host.Host
+	Kubelet *kubelet.Finder
+	Runtime *cri.Client
+}
+
+// Mode says how a check and its scan keep in step.
+type Mode int
+
+// The modes.
+const (
+	// Wait suits a single pass: the check returns once its scan has finished.
+	Wait Mode = iota
+	// Background suits the agent: the check returns at once, with the latest evidence that there is.
+	Background
+)
+
+// survey finds the consumers of one resource.
+type survey struct {
+	unit probes.Unit
+	run  func(*scan)
+	// resource is the same for surveys that find the same, such as those of nodefs and imagefs on one disk.
+	resource string
+	// reasons, when set, are the only problems that are a shortage of the resource.
+	reasons []probes.Reason
+}
+
+// Attach returns the probes, with consumers added to the problems of those that measure a resource.
+func Attach(all []probes.Probe, sources Sources, mode Mode) []probes.Probe {
+	return attach(all, surveys(), sources, mode)
+}
+
+func attach(all []probes.Probe, surveys map[probes.ID]survey, sources Sources, mode Mode) []probes.Probe {
+	trackers := &sync.Map{}
+	attached := make([]probes.Probe, len(all))
+	for i, probe := range all {
+		if survey, found := surveys[probe.ID]; found {
+			check := &attributed{probe: probe, survey: survey, sources: sources, mode: mode, trackers: trackers}
+			probe.Run = check.run
+			if mode == Wait {
+				probe.Timeout = (&probes.Runner{Probe: probe}).Deadline() + scanPatience
+			}
+		}
+		attached[i] = probe
+	}
+	return attached
+}
+
+// attributed is one check with its survey.
+type attributed struct {
+	probe    probes.Probe
+	survey   survey
+	sources  Sources
+	mode     Mode
+	trackers *sync.Map
+	// tracker is nil on a healthy node.
+	tracker *tracker
+}
+
+func (a *attributed) run(ctx context.Context) probes.Result {
+	result := a.probe.Run(ctx)
+	now, short := a.survey.shortage(a.probe.ID, result)
+	if !short {
+		if a.tracker != nil && result.Status == probes.Pass && a.tracker.recovered(a.probe.ID, now) {
+			a.tracker = nil
+		}
+		return result
+	}
+	entry, _ := a.trackers.LoadOrStore([...]string{a.survey.resource, string(a.survey.unit), result.Facts.Device}, &tracker{})
+	a.tracker, _ = entry.(*tracker)
+	done := a.tracker.request(a.probe.ID, now, func(interim func(*probes.Usage)) *probes.Usage {
+		return a.sources.scan(a.survey, result.Facts, host.Budget{Entries: scanEntries, Deadline: time.Now().Add(scanTime)}, interim)
+	})
+	if a.mode == Wait {
+		select {
+		case <-done:
+		case <-ctx.Done():
+		case <-time.After(scanPatience):
+		}
+	}
+	return describe(result, a.probe.Area, a.tracker.latest())
+}
