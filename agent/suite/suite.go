@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"nodevet/agent/config"
+	"nodevet/agent/internal/forecast"
 	"nodevet/probes"
 	"nodevet/probes/cri"
 	"nodevet/probes/distro"
@@ -13,6 +14,7 @@ import (
 	"nodevet/probes/host"
 	"nodevet/probes/kubelet"
 	"nodevet/probes/pressure"
+	"nodevet/probes/usage"
 	"nodevet/probes/windows"
 )
 
@@ -51,7 +53,7 @@ func build(c *config.Config, stage probes.Stage, continuous bool) (*Suite, error
 		return nil, err
 	}
 	s.continuous = continuous
-	selected, err := selectProbes(s.probes(c, stage), c.Only, c.Skip, stage)
+	selected, err := selectProbes(s.withInsight(c, s.probes(c, stage)), c.Only, c.Skip, stage)
 	if err != nil {
 		return nil, err
 	}
@@ -80,6 +82,15 @@ func (s *subjects) probes(c *config.Config, stage probes.Stage) []probes.Probe {
 			Host: s.host, Profile: s.profile, Stage: stage, Engine: s.docker.Engine, RuntimeService: s.runtime.Service,
 		}),
 	)
+}
+
+// withInsight adds who uses a scarce resource and, in the agent, how long is left. A forecast's warning starts a scan too.
+func (s *subjects) withInsight(c *config.Config, all []probes.Probe) []probes.Probe {
+	mode := usage.Wait
+	if s.continuous {
+		all, mode = forecast.Attach(all, c.ForecastHorizon.Duration), usage.Background
+	}
+	return usage.Attach(all, usage.Sources{Host: s.host, Kubelet: s.kubelet, Runtime: s.runtime}, mode)
 }
 
 func newSubjects(c *config.Config) (s *subjects, evidence string, err error) {

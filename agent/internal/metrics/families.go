@@ -6,6 +6,7 @@ import "github.com/prometheus/client_golang/prometheus"
 type families struct {
 	buildInfo, checkStatus, checkReason, probeDuration            *prometheus.Desc
 	signalAvailable, signalCapacity, signalThreshold, signalFloor *prometheus.Desc
+	signalTimeLeft                                                *prometheus.Desc
 	certificateExpiry, dockerEdition                              *prometheus.Desc
 	condition, conditionReason, taint, taintReverts               *prometheus.Desc
 	publishWrites, publishErrors, publishFailing                  *prometheus.Desc
@@ -25,6 +26,7 @@ func newFamilies() families {
 		signalCapacity:  family("signal_capacity", "The whole of an eviction signal.", "signal"),
 		signalThreshold: family("signal_threshold", "Where the kubelet taints the node, or 0 if it has no threshold.", "signal"),
 		signalFloor:     family("signal_floor", "Where nodevet fails a signal that has no threshold, or 0 if it has one.", "signal"),
+		signalTimeLeft:  family("signal_time_to_threshold_seconds", "How long a signal in steady decline has until its threshold or floor.", "signal"),
 
 		certificateExpiry: family("kubelet_certificate_expiry_timestamp_seconds", "When the kubelet's client certificate expires."),
 		dockerEdition:     family("docker_edition_info", "The Docker engine's edition and version.", "edition", "version"),

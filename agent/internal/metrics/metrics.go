@@ -88,6 +88,9 @@ func (c *collector) collectCheck(out sink, result probes.Result) {
 		out.gauge(c.signalCapacity, float64(signal.Capacity), id)
 		out.gauge(c.signalThreshold, float64(signal.Threshold), id)
 		out.gauge(c.signalFloor, float64(signal.Floor), id)
+		if signal.TimeToThresholdSeconds > 0 {
+			out.gauge(c.signalTimeLeft, float64(signal.TimeToThresholdSeconds), id)
+		}
 	}
 	if result.ID == probes.KubeletCertificate && !facts.NotAfter.IsZero() {
 		out.gauge(c.certificateExpiry, float64(facts.NotAfter.Unix()))
