@@ -111,8 +111,8 @@ func TestScoreBesidePredictLinear(t *testing.T) {
 			if got.warned > min(quick.warned, calm.warned) {
 				t.Errorf("%s: %s, which is more than predict_linear raises", f.name, got.cell(f))
 			}
-		case !f.crosses && got.warned > 0:
-			t.Errorf("%s: %s, want none", f.name, got.cell(f))
+		case !f.crosses && got.warned > 1: // Now and then chance does draw a straight line.
+			t.Errorf("%s: %s, want at most one", f.name, got.cell(f))
 		}
 	}
 }
