@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"regexp"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -34,6 +35,8 @@ type Reader struct {
 	Want *inventory.Ref
 	// Seen is told of every workload, wanted or not. It may be nil.
 	Seen func(inventory.Ref)
+
+	slow *regexp.Regexp
 }
 
 // Read reads one file. name is for messages.

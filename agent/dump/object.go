@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -36,25 +37,37 @@ type summary struct {
 		OwnerReferences   []metav1.OwnerReference `json:"ownerReferences"`
 	} `json:"metadata"`
 	Spec struct {
-		NodeName       string                       `json:"nodeName"`
-		Priority       *int32                       `json:"priority"`
-		Overhead       corev1.ResourceList          `json:"overhead"`
-		Resources      *corev1.ResourceRequirements `json:"resources"`
-		InitContainers []container                  `json:"initContainers"`
-		Containers     []container                  `json:"containers"`
+		NodeName       string        `json:"nodeName"`
+		Priority       *int32        `json:"priority"`
+		Overhead       quantities    `json:"overhead"`
+		Resources      *requirements `json:"resources"`
+		InitContainers []container   `json:"initContainers"`
+		Containers     []container   `json:"containers"`
 	} `json:"spec"`
 	Status struct {
-		Phase             corev1.PodPhase          `json:"phase"`
-		NominatedNodeName string                   `json:"nominatedNodeName"`
-		ContainerStatuses []corev1.ContainerStatus `json:"containerStatuses"`
+		Phase             corev1.PodPhase   `json:"phase"`
+		NominatedNodeName string            `json:"nominatedNodeName"`
+		ContainerStatuses []containerStatus `json:"containerStatuses"`
+		// A node's quantities are read here only to vet them.
+		Allocatable quantities `json:"allocatable"`
+		Capacity    quantities `json:"capacity"`
 	} `json:"status"`
 }
 
 type container struct {
 	Name          string                         `json:"name"`
 	Ports         []corev1.ContainerPort         `json:"ports"`
-	Resources     corev1.ResourceRequirements    `json:"resources"`
+	Resources     requirements                   `json:"resources"`
 	RestartPolicy *corev1.ContainerRestartPolicy `json:"restartPolicy"`
+}
+
+type containerStatus struct {
+	Name  string `json:"name"`
+	State struct {
+		Waiting *corev1.ContainerStateWaiting `json:"waiting"`
+	} `json:"state"`
+	AllocatedResources quantities    `json:"allocatedResources"`
+	Resources          *requirements `json:"resources"`
 }
 
 // add files one object. summaryErr matters only for a pod: other kinds may use the same field names otherwise.
@@ -78,10 +91,10 @@ func (s *stream) add(object *summary, summaryErr error, data []byte) error {
 			return fmt.Errorf("lists are nested deeper than the limit of %d", maxListDepth)
 		}
 		return s.readJSON(bytes.NewReader(data), place{depth: s.depth + 1})
+	case summaryErr != nil && (kind == inventory.Pod || object.Kind == "Node"):
+		err = summaryErr
 	case object.Kind == "Node":
 		err = s.addNode(data)
-	case kind == inventory.Pod && summaryErr != nil:
-		err = summaryErr
 	case isWorkload:
 		err = s.addWorkload(kind, object, data)
 	}
@@ -124,6 +137,12 @@ func (s *stream) addWorkload(kind inventory.Kind, object *summary, data []byte) 
 	if s.Want == nil || !s.Want.Matches(ref) || s.Want.Name == "" && !object.awaitsNode(kind) {
 		return nil
 	}
+	if s.slow == nil {
+		s.slow = slowQuantity()
+	}
+	if s.slow.Match(data) {
+		return errQuantity
+	}
 	workload, err := inventory.DecodeWorkload(kind, data)
 	if err != nil {
 		return err
@@ -146,11 +165,11 @@ func (o *summary) pod() *corev1.Pod {
 			CreationTimestamp: o.Metadata.CreationTimestamp, OwnerReferences: o.Metadata.OwnerReferences,
 		},
 		Spec: corev1.PodSpec{
-			NodeName: o.Spec.NodeName, Priority: o.Spec.Priority, Overhead: o.Spec.Overhead, Resources: o.Spec.Resources,
+			NodeName: o.Spec.NodeName, Priority: o.Spec.Priority, Overhead: o.Spec.Overhead.list(), Resources: o.Spec.Resources.full(),
 			InitContainers: containers(o.Spec.InitContainers), Containers: containers(o.Spec.Containers),
 		},
 		Status: corev1.PodStatus{
-			Phase: o.Status.Phase, NominatedNodeName: o.Status.NominatedNodeName, ContainerStatuses: o.Status.ContainerStatuses,
+			Phase: o.Status.Phase, NominatedNodeName: o.Status.NominatedNodeName, ContainerStatuses: statuses(o.Status.ContainerStatuses),
 		},
 	}
 }
@@ -158,7 +177,18 @@ func (o *summary) pod() *corev1.Pod {
 func containers(slim []container) []corev1.Container {
 	full := make([]corev1.Container, len(slim))
 	for i, c := range slim {
-		full[i] = corev1.Container{Name: c.Name, Ports: c.Ports, Resources: c.Resources, RestartPolicy: c.RestartPolicy}
+		full[i] = corev1.Container{Name: c.Name, Ports: c.Ports, Resources: *c.Resources.full(), RestartPolicy: c.RestartPolicy}
+	}
+	return full
+}
+
+func statuses(slim []containerStatus) []corev1.ContainerStatus {
+	full := make([]corev1.ContainerStatus, len(slim))
+	for i, c := range slim {
+		full[i] = corev1.ContainerStatus{
+			Name: c.Name, State: corev1.ContainerState{Waiting: c.State.Waiting},
+			AllocatedResources: c.AllocatedResources.list(), Resources: c.Resources.full(),
+		}
 	}
 	return full
 }
@@ -170,7 +200,7 @@ func plain(err error) error {
 		return err
 	}
 	hint := ""
-	if mismatch.Type.Kind().String() == "string" && mismatch.Value != "object" && mismatch.Value != "array" {
+	if mismatch.Type.Kind() == reflect.String && mismatch.Value != "object" && mismatch.Value != "array" {
 		hint = "; put the value in quotes"
 	}
 	return fmt.Errorf("%s cannot be of type %s%s", cmp.Or(mismatch.Field, "an item"), mismatch.Value, hint)

@@ -2,6 +2,7 @@ package inventory
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -40,10 +41,15 @@ func (p HostPort) Clashes(other HostPort) bool {
 
 // Amount converts a quantity as the scheduler does: thousandths for CPU, whole units otherwise.
 func Amount(name corev1.ResourceName, quantity resource.Quantity) int64 {
+	scale := resource.Scale(0)
 	if name == corev1.ResourceCPU {
-		return quantity.MilliValue()
+		scale = resource.Milli
 	}
-	return quantity.Value()
+	const most = 1 << 62 // An absurd request must not wrap around and fit.
+	if quantity.AsApproximateFloat64() > most*math.Pow10(int(scale)) {
+		return most
+	}
+	return quantity.ScaledValue(scale)
 }
 
 // Claims returns what pod would take from a node.

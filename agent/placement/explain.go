@@ -63,6 +63,8 @@ type inquiry struct {
 	candidates []*candidate
 	// meant marks the tolerations that match a taint somewhere in the cluster, and so are no slips.
 	meant []bool
+	// selectsAny is true if some node meets the pod's selector and affinity, which are then taken as meant too.
+	selectsAny bool
 }
 
 // Explain judges a workload against every node of the inventory.
@@ -71,6 +73,7 @@ func Explain(workload *inventory.Workload, inv *inventory.Inventory, catalogue t
 	described := catalogue.Describe(inv, nodes, now)
 	q := &inquiry{subject: newSubject(workload), inv: inv}
 	q.markMeant(nodes)
+	q.selectsAny = slices.ContainsFunc(nodes, q.selects)
 	for i, node := range nodes {
 		q.candidates = append(q.candidates, q.judge(node, described.Nodes[i].Taints))
 	}

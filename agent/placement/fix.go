@@ -2,7 +2,6 @@ package placement
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -28,6 +27,9 @@ func (q *inquiry) fixes(ranked []*candidate) []Fix {
 	fixes := []Fix{q.fixFor(best)}
 	if q.workerless(best) {
 		return q.withoutWorkers(best, fixes[0])
+	}
+	if len(best.obstacles) == 1 && best.effort() == effortCustom && unknown(best.obstacles[0].taint) {
+		fixes = append(fixes, untaint(best, "remove the taint from "+best.Name+", if it is only left over"))
 	}
 	// A second way out is worth reading only if it is different, and needs no reserved node either.
 	i := slices.IndexFunc(ranked, func(c *candidate) bool { return c.shape() != best.shape() })
@@ -77,20 +79,20 @@ func joinAdvice(texts []string) string {
 			texts[i] = strings.TrimSuffix(texts[i], ifItBelongs)
 		}
 	}
-	return strings.Join(texts, " and ")
+	return strings.ReplaceAll(strings.Join(texts, " and "), " and tolerate ", " and ")
 }
 
 // strays returns the nodes of another operating system that the pod could land on, given more tolerations.
 func (q *inquiry) strays(added []corev1.Toleration) []*candidate {
 	return q.where(func(c *candidate) bool {
 		return !c.runs && !slices.ContainsFunc(c.obstacles, func(o obstacle) bool {
-			return o.Kind != Taint || !tolerates(added, o.asTaint())
+			return o.Kind != Taint || !tolerates(added, *o.asTaint())
 		})
 	})
 }
 
-func (o obstacle) asTaint() corev1.Taint {
-	return corev1.Taint{Key: o.Key, Value: o.Value, Effect: o.Effect}
+func (o obstacle) asTaint() *corev1.Taint {
+	return &corev1.Taint{Key: o.Key, Value: o.Value, Effect: o.Effect}
 }
 
 func (c *candidate) isWorker() bool {
@@ -107,13 +109,7 @@ func (q *inquiry) workerless(best *candidate) bool {
 
 // withoutWorkers adds the ways out that change the cluster rather than the pod.
 func (q *inquiry) withoutWorkers(best *candidate, tolerate Fix) []Fix {
-	untaint := Step{Text: fmt.Sprintf("let %s run ordinary pods, if it is meant to", best.Name)}
-	command := "kubectl taint node " + words.Shell(best.Name)
-	for _, o := range best.obstacles {
-		command += " " + words.Shell(o.Key+":"+string(o.Effect)+"-")
-	}
-	untaint.Commands = []string{command}
-	open := Fix{Node: best.Name, Steps: []Step{untaint}}
+	open := untaint(best, "let "+best.Name+" run ordinary pods, if it is meant to")
 	if slices.ContainsFunc(best.obstacles, func(o obstacle) bool { return o.taint.Returns }) {
 		open = Fix{Steps: []Step{{Text: "give " + best.Name + " the worker role in the cluster's configuration; removing its taints by hand does not last"}}}
 	}
@@ -128,4 +124,13 @@ func (q *inquiry) withoutWorkers(best *candidate, tolerate Fix) []Fix {
 		return []Fix{open, join, tolerate}
 	}
 	return []Fix{join, open, tolerate}
+}
+
+// untaint removes every taint that blocks the node.
+func untaint(c *candidate, text string) Fix {
+	command := "kubectl taint node " + words.Shell(c.Name)
+	for _, o := range c.obstacles {
+		command += " " + words.Shell(o.Key+":"+string(o.Effect)+"-")
+	}
+	return Fix{Node: c.Name, Steps: []Step{{Text: text, Commands: []string{command}}}}
 }

@@ -8,68 +8,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"nodevet/probes/words"
 )
-
-// affinity is a required node affinity, whole for the verdict and rule by rule for the reason.
-type affinity struct {
-	whole *nodeaffinity.LazyErrorNodeSelector
-	terms [][]rule
-}
-
-type rule struct {
-	corev1.NodeSelectorRequirement
-	alone *nodeaffinity.LazyErrorNodeSelector
-}
-
-func requiredTerms(spec *corev1.PodSpec) []corev1.NodeSelectorTerm {
-	if a := spec.Affinity; a != nil && a.NodeAffinity != nil && a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
-		return a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms
-	}
-	return nil
-}
-
-func newAffinity(spec *corev1.PodSpec) *affinity {
-	selector := func(terms ...corev1.NodeSelectorTerm) *nodeaffinity.LazyErrorNodeSelector {
-		return nodeaffinity.NewLazyErrorNodeSelector(&corev1.NodeSelector{NodeSelectorTerms: terms})
-	}
-	terms := requiredTerms(spec)
-	if terms == nil {
-		return nil
-	}
-	a := &affinity{whole: selector(terms...)}
-	for _, term := range terms {
-		var rules []rule
-		for i, r := range term.MatchExpressions {
-			rules = append(rules, rule{r, selector(corev1.NodeSelectorTerm{MatchExpressions: term.MatchExpressions[i : i+1]})})
-		}
-		for i, r := range term.MatchFields {
-			rules = append(rules, rule{r, selector(corev1.NodeSelectorTerm{MatchFields: term.MatchFields[i : i+1]})})
-		}
-		a.terms = append(a.terms, rules)
-	}
-	return a
-}
-
-// matches treats an invalid selector as the scheduler does: it matches nothing.
-func matches(selector *nodeaffinity.LazyErrorNodeSelector, node *corev1.Node) bool {
-	ok, _ := selector.Match(node)
-	return ok
-}
-
-// broken returns the rules that the node fails, in the term that it comes closest to.
-func (a *affinity) broken(node *corev1.Node) []rule {
-	var fewest []rule
-	for _, term := range a.terms {
-		failed := slices.DeleteFunc(slices.Clone(term), func(r rule) bool { return matches(r.alone, node) })
-		if len(failed) > 0 && (fewest == nil || len(failed) < len(fewest)) {
-			fewest = failed
-		}
-	}
-	return fewest
-}
 
 func (q *inquiry) labelObstacles(node *corev1.Node) []obstacle {
 	var list []obstacle
@@ -114,7 +55,9 @@ func (q *inquiry) unmet(kind Kind, node *corev1.Node, r corev1.NodeSelectorRequi
 	o := obstacle{Blocker: Blocker{Kind: kind, Key: r.Key}, effort: effortRelabel + 1}
 	o.step.Text = fmt.Sprintf("add a node with %s, or change the pod's %s if it need not be so strict", wants(r), source)
 
-	if key, found := slip(node, r); found {
+	if q.selectsAny {
+		o.step.Text = "none: the pod asks for other nodes"
+	} else if key, found := slip(node, r); found {
 		has = "has " + label(key, node.Labels[key])
 		o.NearMiss = fmt.Sprintf("the %s asks for %s, and the node %s", source, wants(r), has)
 		o.effort, o.step = effortSlip, Step{Text: fmt.Sprintf("correct the pod's %s to %s", source, label(key, node.Labels[key]))}

@@ -1,7 +1,6 @@
 package placement
 
 import (
-	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -43,7 +42,7 @@ func compare(t corev1.Toleration, taint corev1.Taint, meantElsewhere bool) (miss
 	switch {
 	case t.Key == taint.Key, t.Key == "" && t.Operator == corev1.TolerationOpExists:
 	case sameRole(t.Key, taint.Key):
-		differ(fmt.Sprintf("is for the key %s, another name for the same role", t.Key), "also tolerate "+taint.Key+", which is the key that this cluster uses")
+		differ(fmt.Sprintf("is for the key %s, another name for the same role", t.Key), "use the key "+taint.Key)
 	case !meantElsewhere && similarKeys(t.Key, taint.Key):
 		differ(fmt.Sprintf("spells the key %q", t.Key), "use the key "+taint.Key)
 	default:
@@ -76,7 +75,10 @@ func compare(t corev1.Toleration, taint corev1.Taint, meantElsewhere bool) (miss
 	}
 	found.what = "the pod's toleration " + words.List(whats)
 	if !deliberate {
-		found.correction = fmt.Sprintf("correct the toleration for %s: %s", cmp.Or(t.Key, "every key"), words.List(corrections))
+		found.correction = fmt.Sprintf("correct the toleration for %s: %s", taint.Key, words.List(corrections))
+	}
+	if sameRole(t.Key, taint.Key) && t.Key != taint.Key { // The old one may serve other clusters.
+		found.correction = "tolerate " + taint.Key + ", the key that this cluster really uses"
 	}
 	return found, len(whats)
 }

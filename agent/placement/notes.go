@@ -62,14 +62,19 @@ func dangers(c *candidate) []string {
 	return notes
 }
 
-// shakyFits warns when the pod would not last on any node that it fits.
-func (q *inquiry) shakyFits() []string {
+// unwellFit returns a fault of the first node that the pod fits, if every such node has one.
+func (q *inquiry) unwellFit() *nodeTaint {
 	fitting := q.where(func(c *candidate) bool { return c.fits() && c.runs })
-	var notes []string
-	if !slices.ContainsFunc(fitting, func(c *candidate) bool { return len(faultNotes([]*candidate{c})) == 0 }) {
-		notes = faultNotes(fitting)
+	if slices.ContainsFunc(fitting, func(c *candidate) bool { return c.find(isFault) == nil }) {
+		return nil
 	}
-	first := fitting[0]
+	return fitting[0].find(isFault)
+}
+
+// evictions warns of a toleration that runs out.
+func (q *inquiry) evictions() []string {
+	var notes []string
+	first := q.where(func(c *candidate) bool { return c.fits() && c.runs })[0]
 	for _, taint := range first.Spec.Taints {
 		i := slices.IndexFunc(q.pod.Spec.Tolerations, func(t corev1.Toleration) bool { return tolerates([]corev1.Toleration{t}, taint) })
 		if taint.Effect == corev1.TaintEffectNoExecute && i >= 0 && q.pod.Spec.Tolerations[i].TolerationSeconds != nil {
@@ -79,26 +84,25 @@ func (q *inquiry) shakyFits() []string {
 	return notes
 }
 
-func faultNotes(candidates []*candidate) []string {
-	var notes []string
-	for _, c := range candidates[:min(len(candidates), mostNotes)] {
-		if i := slices.IndexFunc(c.taints, func(e taints.Explanation) bool { return e.Fault }); i >= 0 {
-			notes = append(notes, fmt.Sprintf("the pod may not run on %s, which has the taint %s: %s. Next: %s", c.Name, c.taints[i].Key, c.taints[i].Cause, c.taints[i].Remedy))
-		}
-	}
-	return notes
-}
-
-type stuckTaint struct {
+type nodeTaint struct {
 	taints.Explanation
 	node string
 }
 
+func isFault(e taints.Explanation) bool { return e.Fault }
+
+func (c *candidate) find(is func(taints.Explanation) bool) *nodeTaint {
+	if i := slices.IndexFunc(c.taints, is); i >= 0 {
+		return &nodeTaint{c.taints[i], c.Name}
+	}
+	return nil
+}
+
 // stuck finds an overdue taint, which costs the cluster a node whether or not this pod needs it.
-func (q *inquiry) stuck() *stuckTaint {
+func (q *inquiry) stuck() *nodeTaint {
 	for _, c := range q.candidates {
-		if i := slices.IndexFunc(c.taints, func(e taints.Explanation) bool { return e.Overdue }); i >= 0 {
-			return &stuckTaint{c.taints[i], c.Name}
+		if found := c.find(func(e taints.Explanation) bool { return e.Overdue }); found != nil {
+			return found
 		}
 	}
 	return nil
@@ -124,7 +128,7 @@ func (q *inquiry) caveats(r *Report) []string {
 	add(len(r.Fits) == 0 && q.mayPreempt(), "the pod outranks others on a full node, so the scheduler may evict them to make room")
 	counted, _, _ := strings.Cut(strings.TrimPrefix(r.SchedulerMessage, "0/"), " ")
 	if n, err := strconv.Atoi(counted); err == nil && len(q.candidates) > 0 {
-		add(n != len(q.candidates), fmt.Sprintf("the scheduler's message counts %s and there are %d here, so it is stale or some are missing", words.Count(n, "node"), len(q.candidates)))
+		add(n != len(q.candidates), fmt.Sprintf("the scheduler's message counts %s, not %d, so it is stale or some nodes are missing here", words.Count(n, "node"), len(q.candidates)))
 	}
 	return notes
 }

@@ -43,7 +43,7 @@ func (q *inquiry) taintObstacles(c *candidate) []obstacle {
 		}
 		e := c.taints[i]
 		o := obstacle{Blocker: Blocker{Kind: Taint, Key: taint.Key, Value: taint.Value, Effect: taint.Effect, Class: e.Class}, taint: e}
-		if e.Class.Tolerable() {
+		if e.Class.Tolerable() && (!soundsUnwell(e) || q.nearMiss(taint).correction != "") {
 			list = append(list, q.reserved(o, taint))
 		} else if !slices.ContainsFunc(list, func(other obstacle) bool { return other.Key == taint.Key }) {
 			list = append(list, q.withheld(o, c.Node))
@@ -51,6 +51,17 @@ func (q *inquiry) taintObstacles(c *candidate) []obstacle {
 	}
 	return list
 }
+
+// soundsUnwell reports whether an unknown taint is named like a fault or a start-up guard, and so is no safer to tolerate.
+func soundsUnwell(e taints.Explanation) bool {
+	name := strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(e.Key + "=" + e.Value))
+	return unknown(e) && slices.ContainsFunc([]string{
+		"unhealthy", "notready", "unready", "readiness", "broken", "faulty", "failed", "failure", "problem", "pressure", "quarantin", "remediat",
+		"maintenance", "drain", "decommission", "terminati", "reboot", "upgrading", "uninitiali", "initializing", "startup",
+	}, func(word string) bool { return strings.Contains(name, word) })
+}
+
+func unknown(e taints.Explanation) bool { return e.Reason == "Custom" }
 
 // reserved describes a taint that keeps a healthy node for certain pods.
 func (q *inquiry) reserved(o obstacle, taint corev1.Taint) obstacle {
@@ -67,7 +78,7 @@ func (q *inquiry) reserved(o obstacle, taint corev1.Taint) obstacle {
 	case miss.what != "":
 		o.Message += ": " + miss.what
 		o.predicate += ", but " + miss.what
-	case o.Class == taints.Custom && o.taint.Reason == "Custom":
+	case unknown(o.taint):
 		o.predicate += ", which the pod does not tolerate"
 	default:
 		o.predicate += ", which the pod does not tolerate (" + o.taint.Cause + ")"
@@ -83,7 +94,7 @@ func (q *inquiry) reserved(o obstacle, taint corev1.Taint) obstacle {
 func (q *inquiry) effortToTolerate(e taints.Explanation) float64 {
 	usesDevice := slices.ContainsFunc(q.claims.Requests, func(r inventory.Request) bool { return string(r.Name) == e.Key })
 	switch {
-	case e.Reason == "OperatingSystem", usesDevice, e.Value != "" && q.pod.Spec.NodeSelector[e.Key] == e.Value:
+	case e.Reason == "OperatingSystem", usesDevice, q.asksFor(e.Key, e.Value):
 		return effortIntended
 	case e.Class == taints.Role:
 		return effortRole
@@ -100,6 +111,10 @@ func (q *inquiry) withheld(o obstacle, node *corev1.Node) obstacle {
 	o.predicate = "has the taint " + e.Key + ": " + e.Cause
 	o.effort, o.step.Text = effortRepair, e.Remedy
 	switch {
+	case unknown(e):
+		o.Message = "the taint " + o.asTaint().ToString() + " is not tolerated, and its name says that the node is not fit for use"
+		o.predicate = "has the taint " + o.asTaint().ToString() + ", whose name says that the node is not fit for use"
+		o.effort, o.step.Text = effortRevive, fmt.Sprintf("ask whoever set %s on %s (owner: %s) to lift it once what it marks is over", e.Key, node.Name, e.Owner)
 	case e.Key == corev1.TaintNodeUnschedulable && node.Spec.Unschedulable:
 		o.effort, o.predicate = effortUncordon, "is cordoned"
 		if !e.Since.IsZero() {

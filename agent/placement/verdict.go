@@ -41,7 +41,7 @@ func only(text string, commands ...string) []Fix {
 }
 
 func (q *inquiry) concludeBound(r *Report) {
-	r.Summary = fmt.Sprintf("%s is already bound to %s and is %s, so scheduling is not what holds it", q.title(), r.BoundTo, cmp.Or(string(q.pod.Status.Phase), "Pending"))
+	r.Summary = fmt.Sprintf("%s is already bound to %s, so scheduling is done; its phase is %s", q.title(), r.BoundTo, cmp.Or(string(q.pod.Status.Phase), "Pending"))
 	r.Fixes = only("if it is not working, read its events", "kubectl -n "+words.Shell(q.pod.Namespace)+" describe pod "+words.Shell(q.pod.Name))
 	home := q.where(func(c *candidate) bool { return c.Name == r.BoundTo })
 	if len(home) == 0 && len(q.candidates) > 0 {
@@ -51,8 +51,10 @@ func (q *inquiry) concludeBound(r *Report) {
 		if !c.runs && !q.osAssumed {
 			r.Notes = append(r.Notes, fmt.Sprintf("its node runs %s, and this is a %s pod: give it the node selector kubernetes.io/os=%s", osName(osOf(c.Node)), osName(q.os), q.os))
 		}
+		if fault := c.find(isFault); fault != nil {
+			r.Notes = append(r.Notes, fmt.Sprintf("its node has the taint %s: %s. Next: %s", fault.Key, fault.Cause, fault.Remedy))
+		}
 	}
-	r.Notes = append(r.Notes, faultNotes(home)...)
 }
 
 func (q *inquiry) concludeNodeless(r *Report) {
@@ -77,7 +79,10 @@ func (q *inquiry) concludeFits(r *Report) {
 		r.Summary += " as far as nodevet can tell, but " + words.List(r.NotEvaluated) + " may still hold it back"
 	}
 	advice := "leave the pod as it is"
-	switch {
+	switch unwell := q.unwellFit(); {
+	case unwell != nil:
+		r.Summary += fmt.Sprintf(", but only by tolerating a fault, so it may not run there: %s has the taint %s", unwell.node, unwell.Key)
+		advice = unwell.Remedy
 	case len(r.NotEvaluated) > 0 && q.target.pending != "":
 		advice = "if it stays Pending, look into " + words.List(r.NotEvaluated) + "; the scheduler's message in `kubectl describe pod` says which"
 	case r.SchedulerMessage != "" && q.neighbourless():
@@ -96,13 +101,13 @@ func (q *inquiry) concludeFits(r *Report) {
 		steps = append(steps, Step{Text: fmt.Sprintf("apart from that, %s has had the taint %s for too long: %s", stuck.node, stuck.Key, stuck.Remedy)})
 	}
 	r.Fixes = []Fix{{Steps: steps}}
-	r.Notes = q.shakyFits()
+	r.Notes = q.evictions()
 }
 
 // share spells a list of nodes as a part of the cluster.
 func (q *inquiry) share(nodes []string) string {
 	if len(q.candidates) == 1 && len(nodes) == 1 {
-		return "the only node, " + nodes[0]
+		return "the only node (" + nodes[0] + ")"
 	}
 	return fmt.Sprintf("%d of %d nodes (%s)", len(nodes), len(q.candidates), words.Few(nodes))
 }

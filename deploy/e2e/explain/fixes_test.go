@@ -1,0 +1,139 @@
+//go:build e2e && linux
+
+package explain_test
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"nodevet/agent/placement"
+	"nodevet/deploy/e2e/internal/lab"
+)
+
+const controlPlane = "node-role.kubernetes.io/control-plane"
+
+type fixCase struct {
+	kind, spec string
+	nodes      []*corev1.Node
+	// ask is what to explain, if not the waiting pod.
+	ask string
+	// prints picks the fix to apply.
+	prints string
+	// pods is how many must end up bound, if more than one.
+	pods int
+}
+
+func fixCases() map[string]fixCase {
+	one := func(labels map[string]string, taints ...corev1.Taint) []*corev1.Node {
+		return []*corev1.Node{newNode("w1", labels, taints...)}
+	}
+	team, cordoned := one(nil, noSchedule("team", "a")), one(nil)
+	cordoned[0].Spec.Unschedulable = true
+	twoMasters := []*corev1.Node{newNode("a", nil, noSchedule(controlPlane, "")), newNode("b", nil, noSchedule(controlPlane, ""))}
+	rke := []*corev1.Node{
+		newNode("c1", nil, noSchedule("node-role.kubernetes.io/controlplane", "true")), newNode("w1", nil),
+		newNode("e1", nil, corev1.Taint{Key: "node-role.kubernetes.io/etcd", Value: "true", Effect: corev1.TaintEffectNoExecute}),
+	}
+	rancher := append(one(nil, noSchedule("cattle.io/os", "linux")), newNode("win", map[string]string{corev1.LabelOSStable: "windows"}))
+	return map[string]fixCase{
+		"bare pod":          {kind: "Pod", spec: "tolerations: [{key: node-role.kubernetes.io/master}]", nodes: twoMasters, prints: "patch pod/app"},
+		"deployment's pod":  {kind: "Deployment", nodes: team, prints: "patch deployment/app"},
+		"near miss":         {kind: "Deployment", spec: "tolerations: [{key: team, value: A}]", nodes: team, prints: "tolerations/-"},
+		"statefulset's pod": {kind: "StatefulSet", nodes: team, prints: "delete pod app-0"},
+		"job's pod":         {kind: "Job", spec: "restartPolicy: Never", nodes: team, prints: "patch pod/app-"},
+		"daemonset":         {kind: "DaemonSet", nodes: rke, ask: "ds/app", prints: "etcd", pods: 3},
+		"tolerate all":      {kind: "DaemonSet", nodes: rke, ask: "ds/app", prints: `[{"operator":"Exists"}]`, pods: 3},
+		"untaint":           {kind: "Pod", nodes: twoMasters, prints: "kubectl taint"},
+		"uncordon":          {kind: "Pod", nodes: cordoned, prints: "kubectl uncordon"},
+		"label":             {kind: "Pod", spec: "nodeSelector: {disk: ssd}", nodes: one(nil), prints: "kubectl label"},
+		"mistyped selector": {kind: "Deployment", spec: "nodeSelector: {disktyp: ssd}", nodes: one(map[string]string{"disktype": "ssd"}), prints: "nodeSelector"},
+		"lower a request":   {kind: "Deployment", spec: "containers: [{name: c, image: none, resources: {limits: {memory: 5Gi}}}]", nodes: one(nil), prints: "set resources"},
+		"off Windows":       {kind: "Deployment", nodes: rancher, ask: "deploy/app", prints: "kubernetes.io/os"},
+	}
+}
+
+func manifest(kind, name, spec string) string {
+	if !strings.Contains(spec, "containers:") {
+		spec = "containers: [{name: c, image: none}], " + spec
+	}
+	metadata := fmt.Sprintf("metadata: {name: app, labels: {case: %s}}", name)
+	if kind == "Pod" {
+		return fmt.Sprintf("apiVersion: v1\nkind: Pod\n%s\nspec: {%s}\n", metadata, spec)
+	}
+	group, selector := "apps", fmt.Sprintf("selector: {matchLabels: {case: %s}},", name)
+	if kind == "Job" {
+		group, selector = "batch", ""
+	}
+	return fmt.Sprintf("apiVersion: %s/v1\nkind: %s\n%s\nspec: {%s template: {metadata: {labels: {case: %s}}, spec: {%s}}}\n", group, kind, metadata, selector, name, spec)
+}
+
+func eachFixWorks(t *testing.T, c *cluster) {
+	count := 0
+	for name, fc := range fixCases() {
+		count++
+		t.Run(name, func(t *testing.T) {
+			defer c.reset(t)
+			label := fmt.Sprint("c", count)
+			c.addNodes(t, fc.nodes...)
+			c.Apply(t, manifest(fc.kind, label, fc.spec))
+			report := c.explainPod(t, cmp.Or(fc.ask, awaitVerdict(t, c, label)))
+			i := slices.IndexFunc(report.Fixes, func(fix placement.Fix) bool { return strings.Contains(script(fix), fc.prints) })
+			if i < 0 {
+				t.Fatalf("no fix prints %q: %s\n%s", fc.prints, report.Summary, report.Remedy)
+			}
+			c.shell(t, script(report.Fixes[i])).OK(t)
+			awaitBound(t, c, label, report.Fixes[i].Node, max(1, fc.pods))
+		})
+	}
+	t.Run("snippet in a manifest", func(t *testing.T) {
+		c.addNodes(t, newNode("w1", nil, noSchedule("team", "true")))
+		text := "apiVersion: v1\nkind: Pod\nmetadata: {name: app, labels: {case: snippet}}\nspec:\n  containers: [{name: c, image: none}]\n"
+		snippet := c.explainPod(t, "-f", save(t, text)).Fixes[0].Steps[0].YAML
+		c.Apply(t, text+"  "+strings.ReplaceAll(snippet, "\n", "\n  "))
+		awaitBound(t, c, "snippet", "w1", 1)
+	})
+}
+
+func script(fix placement.Fix) string {
+	var commands []string
+	for _, step := range fix.Steps {
+		commands = append(commands, step.Commands...)
+	}
+	return strings.Join(commands, " && ")
+}
+
+// awaitVerdict returns the name of the case's pod once the scheduler has tried it.
+func awaitVerdict(t *testing.T, c *cluster, label string) (name string) {
+	t.Helper()
+	lab.Eventually(t, lab.Patience, func() error {
+		for _, pod := range c.pods(t, "?labelSelector=case="+label) {
+			if name = pod.Name; refused(pod) || pod.Spec.NodeName != "" {
+				return nil
+			}
+		}
+		return errors.New("the scheduler has tried no pod")
+	})
+	return name
+}
+
+func awaitBound(t *testing.T, c *cluster, label, node string, count int) {
+	t.Helper()
+	lab.Eventually(t, lab.Patience/4, func() error {
+		bound := map[string]bool{}
+		for _, pod := range c.pods(t, "?labelSelector=case="+label) {
+			if pod.Spec.NodeName != "" && cmp.Or(node, pod.Spec.NodeName) == pod.Spec.NodeName {
+				bound[pod.Spec.NodeName] = true
+			}
+		}
+		if len(bound) < count {
+			return fmt.Errorf("pods are on %v; want %d on %q", bound, count, node)
+		}
+		return nil
+	})
+}
