@@ -23,6 +23,7 @@ cmd_install() {
 # What the lint, the packages and the tests of the chart and the alerts need besides.
 cmd_install-dev() {
   apt_install prometheus prometheus-alertmanager rpm zip unzip
+  conda_install prometheus prometheus=2.34.0 # Debian's build cannot discover Nodes.
   conda_install dev golangci-lint=2.12.2 kubernetes-helm=4.2.0
   [[ -x $LAB_TOOLS/dev/bin/nfpm ]] ||
     GOBIN=$LAB_TOOLS/dev/bin go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0

@@ -62,9 +62,11 @@ func Image(t testing.TB) string {
 	for _, path := range stale {
 		must(t, os.Remove(path))
 	}
-	docker, tag := New(t).BuildEngine(t), "nodevet:"+Version(t)
+	builder := New(t)
+	docker, tag := builder.BuildEngine(t), "nodevet:"+Version(t)
 	docker.Run(t, "build", "--network", "none", "--build-arg", "BUILDER="+Builder, "--build-arg", "VERSION="+Version(t), "--tag", tag, ".")
 	docker.Run(t, "save", "--output", archive, tag)
+	Run(t, builder.Command("down")).OK(t)
 	return archive
 }
 

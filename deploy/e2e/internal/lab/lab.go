@@ -132,7 +132,7 @@ func (l *Lab) guard(t testing.TB) {
 	must(t, err)
 	must(t, guard.Start())
 	t.Cleanup(func() {
-		if t.Failed() {
+		if _, err := os.Stat(l.Dir); t.Failed() && err == nil {
 			l.keepLogs(t)
 		}
 		must(t, leash.Close())
@@ -145,7 +145,7 @@ func (l *Lab) guard(t testing.TB) {
 func (l *Lab) keepLogs(t testing.TB) {
 	t.Helper()
 	for _, node := range l.nodes {
-		logs := Run(t, node.Command("sh", "-c", "tail -n 40 /var/log/pods/*nodevet*/*/*.log"))
+		logs := Run(t, node.Command("sh", "-c", "tail -qn 40 /var/log/pods/*nodevet*/*/*.log | cut -d' ' -f4-"))
 		t.Logf("the agent's log on %s:\n%s", node.Name, logs.Stdout)
 	}
 	kept := l.Dir + "-logs"
