@@ -73,3 +73,8 @@ func (system) PendingRestart() ([]string, error) {
 	}
 	return causes, nil
 }
+
+func (system) TimeSource() string {
+	source, _ := readText(`SYSTEM\CurrentControlSet\Services\W32Time\Parameters`, "Type")
+	return source
+}

@@ -1,4 +1,4 @@
-// Package windows checks what only a Windows host has. Its judgement is portable: only the Machine is not.
+// Package windows checks what only a Windows host has. Its judgement is portable: only the machine is not.
 package windows
 
 import (
@@ -22,6 +22,8 @@ type machine interface {
 	ContainersFeature() (enabled bool, err error)
 	// PendingRestart lists what waits for a restart.
 	PendingRestart() ([]string, error)
+	// TimeSource is the kind of source that the Windows Time service uses, such as NTP. It is empty when not set.
+	TimeSource() string
 	// Adapters lists the network adapters that are up and have an address.
 	Adapters() ([]adapter, error)
 	// AskHNS returns the Host Network Service's answer to a GET request.
@@ -89,13 +91,17 @@ func (c checks) hostProbes() []probes.Probe {
 		Reads: "the registry's marks of servicing, Windows Update and a changed computer name",
 		Why:   "A feature, an update or a new name takes effect only at the restart, which may come unannounced.",
 	}, {
+		ID: "windows.clock", Area: probes.Precondition, Run: c.clock,
+		Reads: "the start type and the source of the Windows Time service, and whether Hyper-V or ntpd stands in for it",
+		Why:   "A clock that nothing steers drifts until certificates and tokens are refused.",
+	}, {
 		ID: "windows.services", Area: probes.Runtime, Pace: probes.Steady, Run: c.hostServices,
 		Reads: "the state and start type of the hns and vmcompute services",
 		Why:   "The runtime keeps answering while these are disabled or paused, but no pod starts.",
 	}, {
 		ID: "windows.runtimeService", Area: probes.Runtime, Pace: probes.Steady, Run: c.runtimeService,
 		Reads: "the state and start type of the container runtime's service",
-		Why:   "A service that is not set to start works until the next Patch Tuesday.",
+		Why:   "A service that is not set to start works until the next restart.",
 	}, {
 		ID: "windows.kubeletService", Area: probes.Kubelet, Pace: probes.Steady, Stage: probes.AfterJoin, Run: c.kubeletService,
 		Reads: "the state and start type of the service that runs the kubelet",
