@@ -15,6 +15,8 @@ const (
 	HandlesAvailable           ID = "handles.available"
 	KubeletHealth              ID = "kubelet.health"
 	KubeletCertificate         ID = "kubelet.certificate"
+	KubeletDirectory           ID = "kubelet.directory"
+	NodeName                   ID = "node.name"
 	RuntimeHealth              ID = "runtime.health"
 	DockerEngine               ID = "docker.engine"
 	DockerEdition              ID = "docker.edition"

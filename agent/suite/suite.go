@@ -13,7 +13,9 @@ import (
 	"nodevet/probes/docker"
 	"nodevet/probes/host"
 	"nodevet/probes/kubelet"
+	"nodevet/probes/microk8s"
 	"nodevet/probes/pressure"
+	"nodevet/probes/system"
 	"nodevet/probes/usage"
 	"nodevet/probes/windows"
 )
@@ -37,6 +39,8 @@ type subjects struct {
 	docker   *docker.Client
 	editions []docker.Edition
 	cluster  *probes.ClusterView
+	role     distro.Role
+	server   *system.Server
 	// continuous marks the agent's suite, whose checks run again and again.
 	continuous bool
 }
@@ -53,6 +57,9 @@ func build(c *config.Config, stage probes.Stage, continuous bool) (*Suite, error
 		return nil, err
 	}
 	s.continuous = continuous
+	if stage == probes.BeforeJoin {
+		s.kubelet.LearnInstalledVersion()
+	}
 	selected, err := selectProbes(s.withInsight(c, s.probes(c, stage)), c.Only, c.Skip, stage)
 	if err != nil {
 		return nil, err
@@ -72,12 +79,17 @@ func (s *subjects) probes(c *config.Config, stage probes.Stage) []probes.Probe {
 			Host: s.host, Kubelet: s.kubelet, ImageDir: s.runtime.ImageDir, Margins: c.WarningMargins, Floors: c.Floors,
 		}),
 		[]probes.Probe{
+			microk8s.Probe(microk8s.Sources{Host: s.host, Profile: s.profile, Kubelet: s.kubelet, Cluster: s.cluster}),
 			kubelet.HealthProbe(s.kubelet),
 			kubelet.CertificateProbe(s.kubelet),
 			cri.HealthProbe(s.runtime, stage),
 			docker.EngineProbe(s.docker, s.runtime.IndependentOfDocker),
 			docker.EditionProbe(s.docker, s.editions),
 		},
+		system.Probes(&system.Sources{
+			Host: s.host, Profile: s.profile, Role: s.role, Stage: stage, Kubelet: s.kubelet, Runtime: s.runtime, Docker: s.docker,
+			Cluster: s.cluster, Server: s.server, NodeName: c.NodeName,
+		}),
 		windows.Probes(windows.Sources{
 			Host: s.host, Profile: s.profile, Stage: stage, Engine: s.docker.Engine, RuntimeService: s.runtime.Service,
 		}),
@@ -108,6 +120,12 @@ func newSubjects(c *config.Config) (s *subjects, evidence string, err error) {
 		return nil, "", err
 	}
 	if s.docker, err = docker.NewClient(s.host, s.profile.Docker, c.DockerHost); err != nil {
+		return nil, "", err
+	}
+	if s.role, err = distro.ParseRole(c.Role); err != nil {
+		return nil, "", err
+	}
+	if s.server, err = system.NewServer(s.host, c.Server, c.ServerCA); err != nil {
 		return nil, "", err
 	}
 	editions := c.DockerEditions

@@ -78,6 +78,7 @@ Exit status: 0 nothing failed; 1 a check failed or the pod fits no node;
 		newAgentCommand(),
 		newCleanupCommand(),
 		newExplainCommand(),
+		newServiceCommand(),
 		newVersionCommand(),
 	)
 	return root

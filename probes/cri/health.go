@@ -136,6 +136,8 @@ func (c *healthCheck) judgeError(ctx context.Context, socket string, err error) 
 	case status.Code(err) == codes.Unimplemented:
 		return probes.Failed(reasonNoCRI, "%s is running, but does not serve the CRI", subject).
 			WithRemedy(`remove "cri" from disabled_plugins in containerd's config.toml and restart it; if it is not there, the log says why the plugin failed to load`)
+	case !c.needsNetwork && c.client.profile.Bundled && errors.Is(err, fs.ErrNotExist):
+		return probes.Skipped("this distribution starts a runtime of its own when it joins")
 	case c.starting(ctx, service, program):
 		return probes.Warned(probes.ReasonStarting, "%s is starting and does not answer yet", cmp.Or(c.name, program))
 	case errors.Is(err, errNoSocket):

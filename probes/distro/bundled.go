@@ -4,8 +4,9 @@ import "nodevet/probes"
 
 // The distributions in this file bring their own kubelet and runtime to a general-purpose host.
 
-// Where the microk8s snap keeps its state.
+// The name of the microk8s profile, and where its snap keeps state.
 const (
+	MicroK8s       = "microk8s"
 	MicroK8sData   = "/var/snap/microk8s/current"
 	MicroK8sCommon = "/var/snap/microk8s/common"
 )
@@ -92,7 +93,7 @@ func k0s() Profile {
 }
 
 func microk8s() Profile {
-	p := bundled("microk8s")
+	p := bundled(MicroK8s)
 	p.Markers = []string{MicroK8sData + "/args", MicroK8sData}
 	p.Kubelet = Kubelet{
 		Service: "snap.microk8s.daemon-kubelite", Embedders: []string{"kubelite"}, AllowsSwap: true,

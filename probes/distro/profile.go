@@ -31,6 +31,8 @@ type Profile struct {
 	Programs []string
 	// PreparesKernel marks a distribution that loads its modules and sets its sysctls at every start.
 	PreparesKernel bool
+	// Verifies marks an installer that checks the host as kubeadm does, and refuses what falls short.
+	Verifies bool
 	// Reset is the command that undoes a join.
 	Reset string
 }

@@ -54,6 +54,6 @@ func kubeadm() Profile {
 		etc + "manifests/kube-scheduler.yaml", etc + "manifests/etcd.yaml",
 	}
 	p.Programs = append(p.Programs, "kubelet", "losetup", "cp")
-	p.Reset = "kubeadm reset"
+	p.Verifies, p.Reset = true, "kubeadm reset"
 	return p
 }

@@ -17,12 +17,9 @@ import (
 func (h *Host) Services(ctx context.Context, names ...string) ([]Service, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel() // This closes both of the library's connections.
-	conn, err := systemd.NewConnection(func() (*dbus.Conn, error) { return h.dialSystemd(ctx) })
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, ErrNoServiceManager
-	}
+	conn, err := h.Systemd(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("asking systemd: %w", err)
+		return nil, err
 	}
 	services := make([]Service, len(names))
 	for i, name := range names {
@@ -31,6 +28,18 @@ func (h *Host) Services(ctx context.Context, names ...string) ([]Service, error)
 		}
 	}
 	return services, nil
+}
+
+// Systemd connects to systemd until ctx ends.
+func (h *Host) Systemd(ctx context.Context) (*systemd.Conn, error) {
+	conn, err := systemd.NewConnection(func() (*dbus.Conn, error) { return h.dialSystemd(ctx) })
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, ErrNoServiceManager
+	}
+	if err != nil {
+		return nil, fmt.Errorf("asking systemd: %w", err)
+	}
+	return conn, nil
 }
 
 // dialSystemd uses systemd's private socket, which works when the D-Bus daemon does not.

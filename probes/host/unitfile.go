@@ -72,3 +72,17 @@ func (h *Host) Names(dir string) []string {
 	}
 	return names
 }
+
+// UnitEnvironment returns the variables that a service's files give it. Of two with one name, the later wins.
+func (h *Host) UnitEnvironment(service string) []string {
+	var variables []string
+	for _, line := range h.UnitSettings(service, "Environment") {
+		variables = append(variables, Words(line)...)
+	}
+	for _, file := range h.UnitSettings(service, "EnvironmentFile") {
+		for _, line := range h.ConfigLines(strings.TrimPrefix(file, "-")) {
+			variables = append(variables, strings.Join(Words(line), " "))
+		}
+	}
+	return variables
+}

@@ -4,14 +4,11 @@ import (
 	"os"
 	"regexp"
 	"strings"
+
+	"nodevet/probes/host"
 )
 
-var (
-	assignment = regexp.MustCompile(`^(?:export\s+)?\w+=(.*)$`)
-	// A word runs to the next space that is outside quotes.
-	shellWord = regexp.MustCompile(`(?:"[^"]*"|'[^']*'|\S)+`)
-	unquote   = strings.NewReplacer(`"`, "", `'`, "")
-)
+var assignment = regexp.MustCompile(`^(?:export\s+)?\w+=(.*)$`)
 
 // parseArgsFile reads flags from lines such as `--a="b"` (microk8s) or `KUBELET_ARGS="--a=b --c"` (systemd).
 func parseArgsFile(text string, variables map[string]string) []string {
@@ -24,11 +21,8 @@ func parseArgsFile(text string, variables map[string]string) []string {
 				line = strings.TrimSuffix(line[1:], quote)
 			}
 		}
-		for _, word := range shellWord.FindAllString(line, -1) {
-			if strings.HasPrefix(word, "#") {
-				break
-			}
-			args = append(args, os.Expand(unquote.Replace(word), func(name string) string { return variables[name] }))
+		for _, word := range host.Words(line) {
+			args = append(args, os.Expand(word, func(name string) string { return variables[name] }))
 		}
 	}
 	return args

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/util/cert"
 
 	"nodevet/probes"
@@ -55,14 +54,9 @@ func CertificateProbe(finder *Finder) probes.Probe {
 
 // clientCertificate returns the certificate of the kubeconfig's current user, and the file that holds it.
 func clientCertificate(h *host.Host, kubeconfig string) (*x509.Certificate, string, error) {
-	text, err := h.ReadText(kubeconfig)
+	config, err := loadKubeconfig(h, kubeconfig)
 	if err != nil {
 		return nil, "", err
-	}
-	config, err := clientcmd.Load([]byte(text))
-	if err != nil {
-		// The decoder may quote the file, which holds a private key.
-		return nil, kubeconfig, fmt.Errorf("%s is not a valid kubeconfig", kubeconfig)
 	}
 	current := config.Contexts[config.CurrentContext]
 	if current == nil || config.AuthInfos[current.AuthInfo] == nil {

@@ -23,6 +23,7 @@ const (
 	kubeletKind     = "KubeletConfiguration"
 	defaultLinger   = 5 * time.Minute
 	defaultHealthz  = 10248
+	defaultPort     = 10250
 	defaultResolver = "/etc/resolv.conf"
 )
 
@@ -40,6 +41,8 @@ type configuration struct {
 	HealthzPort                      int               `json:"healthzPort"`
 	KubeReserved                     map[string]string `json:"kubeReserved"`
 	SystemReserved                   map[string]string `json:"systemReserved"`
+	Port                             int               `json:"port"`
+	ProtectKernelDefaults            bool              `json:"protectKernelDefaults"`
 	ResolvConf                       string            `json:"resolvConf"`
 	PodLogsDir                       string            `json:"podLogsDir"`
 	RotateCertificates               bool              `json:"rotateCertificates"`
@@ -49,7 +52,7 @@ type configuration struct {
 	hardSource string
 
 	// These have flags only.
-	configFile, configDir, rootDir, kubeconfig, hostnameOverride, containerRuntime string
+	configFile, configDir, rootDir, kubeconfig, hostnameOverride, containerRuntime, cloudProvider, nodeIP string
 }
 
 // evictionKeys are the file's keys that merge by rules of their own.
@@ -68,6 +71,7 @@ func newConfiguration() *configuration {
 		FailSwapOn:                       true,
 		HealthzBindAddress:               loopback,
 		HealthzPort:                      defaultHealthz,
+		Port:                             defaultPort,
 		ResolvConf:                       defaultResolver,
 	}
 }

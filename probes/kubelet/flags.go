@@ -62,7 +62,7 @@ func (l flagList) name(flag string) string {
 func (c *configuration) declareScalars(flags *pflag.FlagSet) {
 	for name, field := range map[string]*string{
 		"config": &c.configFile, "config-dir": &c.configDir, "root-dir": &c.rootDir, "kubeconfig": &c.kubeconfig,
-		"hostname-override": &c.hostnameOverride, "resolv-conf": &c.ResolvConf,
+		"hostname-override": &c.hostnameOverride, "resolv-conf": &c.ResolvConf, "cloud-provider": &c.cloudProvider, "node-ip": &c.nodeIP,
 		"container-runtime": &c.containerRuntime, "container-runtime-endpoint": &c.ContainerRuntimeEndpoint,
 		"cgroup-driver": &c.CgroupDriver, "cgroup-root": &c.CgroupRoot, "healthz-bind-address": &c.HealthzBindAddress,
 	} {
@@ -75,6 +75,8 @@ func (c *configuration) declareScalars(flags *pflag.FlagSet) {
 		c.FailCgroupV1 = &value
 		return err
 	})
+	flags.BoolVar(&c.ProtectKernelDefaults, "protect-kernel-defaults", c.ProtectKernelDefaults, "")
+	flags.IntVar(&c.Port, "port", c.Port, "")
 	flags.IntVar(&c.HealthzPort, "healthz-port", c.HealthzPort, "")
 	flags.StringSliceVar(&c.EnforceNodeAllocatable, "enforce-node-allocatable", c.EnforceNodeAllocatable, "")
 	period := &c.EvictionPressureTransitionPeriod.Duration

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 
 	"nodevet/probes/distro"
 	"nodevet/probes/host"
@@ -34,6 +35,9 @@ func (r resolver) resolve() (Settings, error) {
 
 	c := newConfiguration()
 	c.rootDir, c.kubeconfig = r.profile.Kubelet.RootDir, r.profile.Kubelet.Kubeconfig
+	if !r.standalone() {
+		c.FailSwapOn = !r.profile.Kubelet.AllowsSwap
+	}
 	read, fileErr := r.applyFiles(c, locations.configFile, locations.configDir)
 	if !read {
 		r.assumeThresholds(c)
@@ -46,6 +50,7 @@ func (r resolver) resolve() (Settings, error) {
 
 	settings, parseErr := c.settings(r.version)
 	settings.Configured = r.process != nil || read || len(lists) > 0 || r.override != ""
+	settings.Assumed = !read && !r.standalone() && r.override == "" && !slices.ContainsFunc(lists, func(l flagList) bool { return len(l.args) > 0 })
 	settings.Kubeconfig = r.locate(settings.Kubeconfig)
 	return settings, cmp.Or(listErr, flagErr, fileErr, parseErr)
 }
@@ -64,7 +69,10 @@ func (r resolver) flagLists() ([]flagList, error) {
 	if r.standalone() {
 		return []flagList{{args: r.process.Args}}, nil
 	}
-	var lists []flagList
+	if r.profile.Kubelet.RancherConfig != "" {
+		return r.rancherFlags()
+	}
+	lists := r.unitFlags()
 	for _, path := range r.profile.Kubelet.ArgsFiles {
 		text, err := r.host.ReadText(path)
 		if errors.Is(err, fs.ErrNotExist) {
@@ -143,6 +151,7 @@ func (r resolver) assumeThresholds(c *configuration) {
 	if r.standalone() {
 		return
 	}
+	c.CgroupDriver = cmp.Or(r.profile.Kubelet.CgroupDriver, c.CgroupDriver)
 	c.useDefaultThresholds(r.version)
 	source := fmt.Sprintf("the %s profile", r.profile.Name)
 	c.applyEviction(source, evictionKeys{Hard: r.profile.Kubelet.EvictionHard, Reclaim: r.profile.Kubelet.MinimumReclaim}, false)

@@ -21,6 +21,8 @@ type Settings struct {
 	Version Version
 	// Configured is false when neither a process nor a file was found, so that everything here is assumed.
 	Configured bool
+	// Assumed marks settings that rest on defaults: no config file was read, and no command line was seen.
+	Assumed bool
 
 	RootDir     string
 	PodLogsDir  string
@@ -35,6 +37,11 @@ type Settings struct {
 	FailSwapOn         bool
 	FailCgroupV1       *bool
 	RotateCertificates bool
+	Port               int
+	NodeIP             string
+	// CloudNamesNode marks a built-in cloud provider, which overrules the host name.
+	CloudNamesNode        bool
+	ProtectKernelDefaults bool
 	// ReservedMemory is kubeReserved plus systemReserved, in bytes.
 	ReservedMemory int64
 
@@ -58,21 +65,25 @@ type Threshold struct {
 // settings interprets the merged configuration.
 func (c *configuration) settings(version Version) (Settings, error) {
 	s := Settings{
-		Version:            version,
-		RootDir:            c.rootDir,
-		PodLogsDir:         cmp.Or(c.PodLogsDir, "/var/log/pods"),
-		Kubeconfig:         c.kubeconfig,
-		CRIEndpoint:        c.ContainerRuntimeEndpoint,
-		HostnameOverride:   c.hostnameOverride,
-		ResolvConf:         c.ResolvConf,
-		CgroupDriver:       c.CgroupDriver,
-		CgroupRoot:         c.CgroupRoot,
-		FailSwapOn:         c.FailSwapOn,
-		FailCgroupV1:       c.FailCgroupV1,
-		RotateCertificates: c.RotateCertificates,
-		NoThresholdSource:  c.hardSource,
-		PressureLinger:     c.EvictionPressureTransitionPeriod.Duration,
-		HealthzAddress:     c.healthzAddress(),
+		Version:               version,
+		RootDir:               c.rootDir,
+		PodLogsDir:            cmp.Or(c.PodLogsDir, "/var/log/pods"),
+		Kubeconfig:            c.kubeconfig,
+		CRIEndpoint:           c.ContainerRuntimeEndpoint,
+		HostnameOverride:      c.hostnameOverride,
+		ResolvConf:            c.ResolvConf,
+		CgroupDriver:          c.CgroupDriver,
+		CgroupRoot:            c.CgroupRoot,
+		FailSwapOn:            c.FailSwapOn,
+		FailCgroupV1:          c.FailCgroupV1,
+		RotateCertificates:    c.RotateCertificates,
+		Port:                  c.Port,
+		NodeIP:                c.nodeIP,
+		CloudNamesNode:        c.cloudProvider != "" && c.cloudProvider != "external",
+		ProtectKernelDefaults: c.ProtectKernelDefaults,
+		NoThresholdSource:     c.hardSource,
+		PressureLinger:        c.EvictionPressureTransitionPeriod.Duration,
+		HealthzAddress:        c.healthzAddress(),
 	}
 	if c.containerRuntime == "docker" || c.containerRuntime == "" && !version.AtLeast(24) {
 		s.CRIEndpoint = cmp.Or(s.CRIEndpoint, dockershimEndpoint())

@@ -64,7 +64,7 @@ func judgeFilesystem(r role, what resource, path string, filesystem host.Filesys
 	// A filesystem that is broken as a whole is reported by the check of its space, and once.
 	broken := func(result probes.Result) (reading, *probes.Result) {
 		if what == space {
-			result = result.Explaining(probes.Effect{ID: r.signal(inodes), Reason: reasonNoFigures})
+			result = result.Explaining(probes.Effect{ID: r.signal(inodes), Reason: reasonNoFigures}, probes.Effect{ID: probes.KubeletDirectory})
 		} else {
 			result = probes.Undecided(reasonNoFigures, "the inodes of %s cannot be counted", r)
 		}

@@ -1,0 +1,12 @@
+package host
+
+import "errors"
+
+// ClockSynchronised is not supported, since only the time service knows.
+func (*Host) ClockSynchronised() (bool, error) { return false, errors.ErrUnsupported }
+
+// InotifyExhausted is false, since Windows has no inotify.
+func (*Host) InotifyExhausted() bool { return false }
+
+// Environment is not supported, since it means reading another process's memory.
+func (*Host) Environment(*Process) ([]string, error) { return nil, errors.ErrUnsupported }

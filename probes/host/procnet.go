@@ -1,0 +1,45 @@
+package host
+
+import (
+	"cmp"
+	"net/netip"
+	"os"
+	"strings"
+)
+
+// netTable reads one of the kernel's network tables as PID 1 sees it, so that a container gets the host's.
+func (h *Host) netTable(name string) (string, error) {
+	data, err := h.ReadFile("/proc/1/net/" + name)
+	if err != nil {
+		data, err = h.ReadFile("/proc/net/" + name)
+	}
+	return string(data), err
+}
+
+// Interfaces lists the names of the network interfaces.
+func (h *Host) Interfaces() []string {
+	table, _ := h.netTable("dev")
+	var names []string
+	for line := range strings.Lines(table) {
+		if name, _, found := strings.Cut(line, ":"); found {
+			names = append(names, strings.TrimSpace(name))
+		}
+	}
+	return names
+}
+
+// HasAddress reports whether an IPv4 address is one of the host's own.
+func (h *Host) HasAddress(address netip.Addr) (bool, error) {
+	trie, err := h.netTable("fib_trie")
+	_, rest, found := strings.Cut(trie, "-- "+address.String()+"\n")
+	routes, _, _ := strings.Cut(rest, "--")
+	return found && strings.Contains(routes, "host LOCAL"), err
+}
+
+// Apart reports whether this process is known to be outside one of the host's namespaces, such as "net" or "uts".
+// The kernel then shows it its own host name and network sysctls, even through the host's /proc.
+func (h *Host) Apart(namespace string) bool {
+	theirs, theirErr := call(h, "/proc/1/ns/"+namespace, os.Readlink)
+	ours, ourErr := os.Readlink("/proc/self/ns/" + namespace)
+	return cmp.Or(theirErr, ourErr) == nil && theirs != ours
+}

@@ -1,0 +1,124 @@
+// Package microk8s tells apart the ways in which microk8s can look up and not be.
+package microk8s
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"nodevet/probes"
+	"nodevet/probes/distro"
+	"nodevet/probes/host"
+	"nodevet/probes/kubelet"
+	"nodevet/probes/words"
+)
+
+const (
+	reasonStopped   probes.Reason = "MicroK8sStopped"
+	reasonLowMemory probes.Reason = "LowMemoryGuard"
+	reasonNotReady  probes.Reason = "NodeNotReady"
+	reasonNoSystemd probes.Reason = "UnitsUnreadable"
+
+	// settleTime is how long after the kubelet starts its Node may take to be Ready.
+	settleTime = 2 * time.Minute
+)
+
+// Sources is what the check examines.
+type Sources struct {
+	Host    *host.Host
+	Profile distro.Profile
+	Kubelet *kubelet.Finder
+	Cluster *probes.ClusterView
+}
+
+type check struct {
+	Sources
+	services func(ctx context.Context, names ...string) ([]host.Service, error)
+}
+
+// Probe returns the check of a microk8s node's services.
+func Probe(s Sources) probes.Probe {
+	return probes.Probe{
+		ID: "microk8s.services", Area: probes.Kubelet, Pace: probes.Steady, Stage: probes.AfterJoin, OS: probes.Linux,
+		Reads: "the snap's lock files, units, certificates and datastore socket; in the agent, whether the Node is Ready",
+		Why:   "After a reboot enough of microk8s comes back to look up, while pods stay Pending on a taint.",
+		Run:   (&check{Sources: s, services: s.Host.Services}).run,
+	}
+}
+
+func (c *check) locked(name string) bool {
+	return c.Host.Exists(distro.MicroK8sData + "/var/lock/" + name)
+}
+
+func (c *check) worker() bool { return c.locked("clustered.lock") }
+
+func (c *check) run(ctx context.Context) probes.Result {
+	if c.Profile.Name != distro.MicroK8s || !c.Host.Exists(distro.MicroK8sData) {
+		return probes.Skipped("this host does not run microk8s")
+	}
+	if c.locked("stopped.lock") {
+		return probes.Failed(reasonStopped, "microk8s was stopped with `microk8s stop`, and stays stopped across reboots").
+			WithRemedy("run `microk8s start`").Explaining(daemonsDown()...)
+	}
+	// These come before the units because they make units fail. A warning among them waits for the end.
+	causes := []probes.Result{c.certificates(time.Now()), c.address(ctx), c.name(ctx)}
+	for _, cause := range causes {
+		if cause.Status == probes.Fail {
+			return cause
+		}
+	}
+	result := c.running(ctx)
+	for _, cause := range causes {
+		if cause.Status.IsProblem() && result.Status == probes.Pass {
+			return cause
+		}
+	}
+	return result
+}
+
+// daemonsDown is what follows from microk8s not running.
+func daemonsDown() []probes.Effect {
+	return []probes.Effect{{ID: probes.KubeletHealth}, {ID: probes.RuntimeHealth}}
+}
+
+func (c *check) running(ctx context.Context) probes.Result {
+	units, err := c.expectedUnits(ctx)
+	if errors.Is(err, host.ErrNoServiceManager) {
+		return probes.Undecided(reasonNoSystemd, "cannot ask about microk8s's units: systemd's socket is not in /run/systemd").
+			WithRemedy("in a container, mount the host's root and name it with --host-root")
+	}
+	if err != nil {
+		return probes.Unreadable("the state of microk8s's units", err)
+	}
+	if result := c.judgeUnits(ctx, units); result.Status.IsProblem() {
+		return result
+	}
+	if result := c.datastore(ctx, units); result.Status.IsProblem() {
+		return result
+	}
+	active := "microk8s's " + words.Count(len(units), "unit") + " are active"
+	switch ready, known := c.Cluster.Ready(); {
+	case known && !ready && c.settling(ctx):
+		return probes.Warned(probes.ReasonStarting, "%s, and the Node is not Ready yet", active)
+	case known && !ready:
+		return probes.Failed(reasonNotReady, "%s, but the Node is not Ready", active).
+			WithRemedy("if no other check fails, run `microk8s stop && microk8s start`")
+	}
+	if result := judgeEnabled(units); result.Status.IsProblem() {
+		return result
+	}
+	if _, known := c.Cluster.Ready(); !known {
+		return probes.Passed("%s; whether the Node is Ready is known only to an agent that reaches it", active)
+	}
+	return probes.Passed("%s, and the Node is Ready", active)
+}
+
+// settling reports whether the host or its kubelet started too lately for a verdict.
+func (c *check) settling(ctx context.Context) bool {
+	if process := c.Kubelet.Look(ctx).Process; process != nil {
+		if age, known := c.Host.Age(process); known && age < settleTime {
+			return true
+		}
+	}
+	return c.Host.Booting()
+}

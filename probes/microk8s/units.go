@@ -1,0 +1,154 @@
+package microk8s
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"nodevet/probes"
+	"nodevet/probes/host"
+	"nodevet/probes/words"
+)
+
+const (
+	reasonUnitLooping  probes.Reason = "UnitRestarting"
+	reasonUnitFailed   probes.Reason = "UnitFailed"
+	reasonUnitInactive probes.Reason = "UnitInactive"
+	reasonUnitDisabled probes.Reason = "UnitNotEnabled"
+
+	unitPrefix = "snap.microk8s.daemon-"
+	dqlite     = "k8s-dqlite"
+
+	// A unit is looping once it has been restarted loopRestarts times, until it has run for shortLife.
+	loopRestarts = 3
+	shortLife    = 30 * time.Second
+	// lowMemory is where kubelite's wrapper exits, as if it had succeeded.
+	lowMemory = 512 << 20
+)
+
+// candidates names the units that this role runs in any version, less those that are switched off on purpose.
+func (c *check) candidates() []string {
+	worker, ha := c.worker(), c.locked("ha-cluster")
+	names := []string{"containerd", "cluster-agent", "kubelite"}
+	add := func(when bool, more ...string) {
+		if when {
+			names = append(names, more...)
+		}
+	}
+	separate := !c.locked("lite.lock")
+	add(separate, "kubelet", "proxy")
+	add(separate && !worker, "apiserver", "scheduler", "controller-manager")
+	add(worker, "apiserver-proxy", "traefik")
+	add(!worker, "apiserver-kicker")
+	add(ha && !worker, dqlite)
+	add(!ha, "flanneld")
+	add(!ha && !worker, "etcd")
+	return slices.DeleteFunc(names, func(name string) bool { return c.locked("no-" + name) })
+}
+
+// expectedUnits returns the state of each unit that should run. The snap declares only those of its own version.
+func (c *check) expectedUnits(ctx context.Context) ([]host.Service, error) {
+	names := c.candidates()
+	for i := range names {
+		names[i] = unitPrefix + names[i]
+	}
+	units, err := c.services(ctx, names...)
+	units = slices.DeleteFunc(units, func(u host.Service) bool { return u.State == host.ServiceMissing && short(u) != "containerd" })
+	// From 1.21 to 1.24 both kinds are declared, and without lite.lock it is kubelite that stays idle.
+	if has(units, "kubelet") {
+		units = slices.DeleteFunc(units, func(u host.Service) bool { return short(u) == "kubelite" })
+	}
+	return units, err
+}
+
+func short(unit host.Service) string { return strings.TrimPrefix(unit.Name, unitPrefix) }
+
+func has(units []host.Service, name string) bool {
+	return slices.ContainsFunc(units, func(u host.Service) bool { return short(u) == name })
+}
+
+func (c *check) looping(unit host.Service) bool {
+	if unit.Restarts < loopRestarts || unit.State == host.ServiceFailed || unit.State == host.ServiceStopped {
+		return false
+	}
+	process, err := c.Host.Process(unit.PID)
+	if err != nil {
+		return unit.State != host.ServiceRunning
+	}
+	age, known := c.Host.Age(process)
+	return known && age < shortLife
+}
+
+func (c *check) judgeUnits(ctx context.Context, units []host.Service) probes.Result {
+	down := slices.DeleteFunc(slices.Clone(units), func(u host.Service) bool { return u.State == host.ServiceRunning && !c.looping(u) })
+	if len(down) == 0 {
+		return probes.Passed("every unit is active")
+	}
+	result := c.judgeDown(ctx, down)
+	result.Facts.Items = shortNames(down)
+	var effects []probes.Effect
+	if has(down, "containerd") {
+		effects = daemonsDown()
+	} else if has(down, "kubelite") || has(down, "kubelet") {
+		effects = probes.KubeletCannotStart()
+	}
+	return result.Explaining(effects...)
+}
+
+func (c *check) judgeDown(ctx context.Context, down []host.Service) probes.Result {
+	var states []string
+	for _, unit := range down {
+		states = append(states, c.describe(unit))
+	}
+	summary := "in microk8s, " + words.List(states)
+	looping := slices.IndexFunc(down, c.looping)
+	failed := slices.IndexFunc(down, func(u host.Service) bool { return u.State == host.ServiceFailed })
+	idle := slices.ContainsFunc(down, func(u host.Service) bool { return u.State == host.ServiceStopped || u.State == host.ServiceMissing })
+	disabled := slices.ContainsFunc(down, func(u host.Service) bool { return !u.Enabled })
+	memory, err := c.Host.Memory(ctx)
+	switch {
+	case has(down, "kubelite") && !c.worker() && c.locked("low-memory-guard.lock") && err == nil && memory.Total < lowMemory:
+		return probes.Failed(reasonLowMemory, "microk8s will not start kubelite with %s of memory", words.Bytes(memory.Total)).
+			WithRemedy("give this host at least %s, or run `microk8s start --disable-low-memory-guard`", words.Bytes(lowMemory))
+	case c.Host.Booting() && !disabled && failed < 0:
+		return probes.Warned(probes.ReasonStarting, "the host has just booted, and %s", summary)
+	case looping >= 0:
+		return probes.Failed(reasonUnitLooping, "%s", summary).WithRemedy("%s", host.LogAdvice(down[looping].Name))
+	case failed >= 0:
+		return probes.Failed(reasonUnitFailed, "%s", summary).WithRemedy("%s", host.RestartAdvice(down[failed].Name))
+	case idle:
+		return probes.Failed(reasonUnitInactive, "%s", summary).WithRemedy("run `microk8s start`, which also enables them")
+	default:
+		return probes.Warned(probes.ReasonStarting, "%s", summary)
+	}
+}
+
+func (c *check) describe(unit host.Service) string {
+	switch {
+	case c.looping(unit):
+		return fmt.Sprintf("%s is restarting in a loop", short(unit))
+	case unit.State == host.ServiceFailed:
+		return fmt.Sprintf("%s failed with status %d", short(unit), unit.ExitStatus)
+	default:
+		return fmt.Sprintf("%s is %s", short(unit), unit.State)
+	}
+}
+
+func judgeEnabled(units []host.Service) probes.Result {
+	disabled := shortNames(slices.DeleteFunc(slices.Clone(units), func(u host.Service) bool { return u.Enabled }))
+	if len(disabled) == 0 {
+		return probes.Passed("every unit is enabled")
+	}
+	return probes.Warned(reasonUnitDisabled, "microk8s runs now, but after a reboot it will lack %s", words.List(disabled)).
+		WithRemedy("run `microk8s start`, which also enables them").WithFacts(probes.Facts{Items: disabled})
+}
+
+func shortNames(units []host.Service) []string {
+	var names []string
+	for _, unit := range units {
+		names = append(names, short(unit))
+	}
+	return names
+}

@@ -1,0 +1,140 @@
+package system
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"nodevet/probes"
+	"nodevet/probes/cri"
+	"nodevet/probes/words"
+)
+
+const (
+	reasonCgroupV1          probes.Reason = "CgroupV1"
+	reasonControllerMissing probes.Reason = "CgroupControllerMissing"
+	reasonDriverMismatch    probes.Reason = "CgroupDriverMismatch"
+)
+
+func (s *Sources) cgroupProbes() []probes.Probe {
+	return []probes.Probe{{
+		ID: "cgroup.version", OS: probes.Linux,
+		Reads: "/sys/fs/cgroup, and the kubelet's version and failCgroupV1",
+		Why:   "From 1.35 the kubelet refuses cgroup v1 by default, and before 1.19 it cannot use v2.",
+		Run:   s.cgroupVersion,
+	}, {
+		ID: "cgroup.controllers", OS: probes.Linux,
+		Reads: "/sys/fs/cgroup/cgroup.controllers, or /proc/cgroups on cgroup v1",
+		Why:   "The kubelet exits without them, and Raspberry Pi OS ships with the memory controller off.",
+		Run:   s.cgroupControllers,
+	}, {
+		ID: "cgroup.driver", OS: probes.Linux,
+		Reads: "the kubelet's cgroupDriver, and the driver that the running runtime reports",
+		Why:   "When the two differ the node is Ready, but its pods never start or restart every few minutes.",
+		Run:   s.cgroupDriver,
+	}}
+}
+
+func (s *Sources) cgroupVersion(ctx context.Context) probes.Result {
+	settings := s.settings(ctx)
+	version := settings.Version
+	switch {
+	case s.Host.CgroupV2() && !version.AtLeast(19):
+		return s.stopsKubelet(ctx, probes.Failed(reasonCgroupV1, "this host uses cgroup v2, which the kubelet %s cannot", version).
+			WithRemedy("use a newer kubelet, or boot with systemd.unified_cgroup_hierarchy=0"))
+	case s.Host.CgroupV2():
+		return probes.Passed("this host uses cgroup v2")
+	case len(s.Host.Names("/sys/fs/cgroup")) == 0:
+		return probes.Skipped("this host does not show its cgroups")
+	}
+	const remedy = "boot with systemd.unified_cgroup_hierarchy=1, or set failCgroupV1 to false in the kubelet's config"
+	chosen := settings.FailCgroupV1 != nil
+	switch {
+	case chosen && *settings.FailCgroupV1:
+		return probes.Failed(reasonCgroupV1, "this host uses cgroup v1 and failCgroupV1 is set").
+			WithRemedy(remedy).Explaining(probes.KubeletCannotStart()...)
+	case chosen, !version.AtLeast(31):
+		return probes.Passed("this host uses cgroup v1, which the kubelet allows")
+	case version.Known() && version.AtLeast(35):
+		return s.stopsKubelet(ctx, probes.Failed(reasonCgroupV1, "this host uses cgroup v1, which the kubelet %s refuses", version).WithRemedy(remedy))
+	default:
+		return probes.Warned(reasonCgroupV1, "this host uses cgroup v1, which kubelets from 1.35 refuse").WithRemedy(remedy)
+	}
+}
+
+func (s *Sources) cgroupControllers(context.Context) probes.Result {
+	needed := []string{"cpu", "cpuset", "memory", "pids"}
+	if !s.Host.CgroupV2() {
+		needed = append(needed, "cpuacct", "devices", "freezer")
+	}
+	enabled, err := s.enabledControllers()
+	if err != nil {
+		return unseen("its cgroup controllers", err)
+	}
+	missing := slices.DeleteFunc(slices.Clone(needed), func(name string) bool { return slices.Contains(enabled, name) })
+	if len(missing) == 0 {
+		return probes.Passed("the %s controllers are enabled", words.List(needed))
+	}
+	remedy := "take cgroup_disable off the kernel's command line and reboot; in a container, have them delegated to it"
+	if file := s.Host.FirstPresent("/boot/firmware/cmdline.txt", "/boot/cmdline.txt"); file != "" && slices.Contains(missing, "memory") {
+		remedy = "add cgroup_enable=memory cgroup_memory=1 to the one line of " + file + " and reboot"
+	}
+	return probes.Failed(reasonControllerMissing, "cgroup controllers that the kubelet needs are not enabled: %s", words.List(missing)).
+		WithRemedy("%s", remedy).WithFacts(probes.Facts{Items: missing}).Explaining(probes.KubeletCannotStart()...)
+}
+
+func (s *Sources) enabledControllers() ([]string, error) {
+	if s.Host.CgroupV2() {
+		list, err := s.Host.ReadFile("/sys/fs/cgroup/cgroup.controllers")
+		return strings.Fields(string(list)), err
+	}
+	table, err := s.Host.ReadFile("/proc/cgroups")
+	var enabled []string
+	for line := range strings.Lines(string(table)) {
+		if fields := strings.Fields(line); len(fields) == 4 && fields[3] == "1" {
+			enabled = append(enabled, fields[0])
+		}
+	}
+	return enabled, err
+}
+
+func (s *Sources) cgroupDriver(ctx context.Context) probes.Result {
+	sighting := s.Kubelet.Look(ctx)
+	settings := sighting.Settings
+	if s.Profile.Runtime.Bundled && (settings.Assumed || s.Profile.Kubelet.RancherConfig != "") {
+		return probes.Skipped("%s sets the driver of both the kubelet and the runtime", s.Profile.Name)
+	}
+	found, announced, err := s.Runtime.CgroupDriver(ctx)
+	onDocker := !s.Runtime.IndependentOfDocker(ctx)
+	if err != nil && onDocker {
+		engine, dockerErr := s.Docker.Engine(ctx)
+		found, err = engine.CgroupDriver, dockerErr
+	}
+	switch {
+	case err != nil || found != cri.Systemd && found != cri.Cgroupfs:
+		return probes.Skipped("the runtime does not report its cgroup driver")
+	case announced && settings.Version.AtLeast(31):
+		return probes.Passed("the runtime uses the %s driver, and a kubelet from 1.31 follows it", found)
+	case sighting.SettingsErr != nil, settings.Assumed && s.Profile.Kubelet.CgroupDriver == "":
+		return probes.Skipped("the runtime uses the %s driver, and the kubelet's is not known yet", found)
+	}
+	return s.judgeDrivers(settings.CgroupDriver, found, onDocker).WithFacts(probes.Facts{Found: found, Wanted: settings.CgroupDriver})
+}
+
+func (s *Sources) judgeDrivers(kubelet, runtime string, onDocker bool) probes.Result {
+	if kubelet == runtime {
+		return probes.Passed("the kubelet and the runtime both use the %s driver", runtime)
+	}
+	// On cgroup v1, systemd leaves alone the cgroups that a runtime makes behind its back.
+	breaks := onDocker || runtime == cri.Systemd || s.Host.CgroupV2()
+	result := failIf(breaks)(reasonDriverMismatch, "the kubelet's cgroup driver is %s and the runtime's is %s", kubelet, runtime)
+	switch {
+	case runtime == cri.Systemd:
+		return result.WithRemedy("set cgroupDriver to systemd in the kubelet's config, and restart it")
+	case onDocker:
+		return result.WithRemedy(`add "exec-opts": ["native.cgroupdriver=systemd"] to /etc/docker/daemon.json, and restart Docker`).
+			Explaining(probes.KubeletCannotStart()...)
+	default:
+		return result.WithRemedy("set SystemdCgroup = true in runc's options in containerd's config.toml, or cgroup_manager in CRI-O's, and restart the runtime")
+	}
+}

@@ -1,0 +1,100 @@
+package system
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+	"os"
+	"strings"
+
+	"golang.org/x/net/http/httpproxy"
+
+	"nodevet/probes"
+	"nodevet/probes/host"
+	"nodevet/probes/words"
+)
+
+const reasonProxyCaptures probes.Reason = "ProxyCapturesServer"
+
+func (s *Sources) proxyProbes() []probes.Probe {
+	return []probes.Probe{{
+		ID:    "network.proxy",
+		Reads: "HTTPS_PROXY and NO_PROXY of this shell (in preflight), the kubelet and the runtime, from their processes or units",
+		Why:   "A proxy meant for pulling images also captures the API server's address, unless NO_PROXY names it.",
+		Run:   s.proxy,
+	}}
+}
+
+// environment is the variables of something that will talk to the API server, or sits beside what does.
+type environment struct {
+	owner     string
+	variables []string
+}
+
+// proxyFor returns the proxy that a Go program with these variables sends a request through, without its credentials.
+func proxyFor(server *url.URL, variables []string) string {
+	values := map[string]string{}
+	for _, variable := range variables {
+		name, value, _ := strings.Cut(variable, "=")
+		values[name] = value
+	}
+	either := func(name string) string { return cmp.Or(values[name], values[strings.ToLower(name)]) }
+	config := httpproxy.Config{HTTPProxy: either("HTTP_PROXY"), HTTPSProxy: either("HTTPS_PROXY"), NoProxy: either("NO_PROXY")}
+	if proxy, _ := config.ProxyFunc()(server); proxy == nil {
+		return ""
+	}
+	// The text is cut, not parsed, since a password with unescaped characters would pass for the host.
+	raw := config.HTTPSProxy
+	if server.Scheme == "http" {
+		raw = config.HTTPProxy
+	}
+	return raw[strings.LastIndexByte(raw, '@')+1:]
+}
+
+func (s *Sources) proxy(ctx context.Context) probes.Result {
+	server, known := s.Kubelet.Server(ctx)
+	if s.Server != nil {
+		server, known = s.Server.url, true
+	}
+	if !known {
+		return probes.Skipped("the API server's address is not known; preflight takes it from --server")
+	}
+	var captured []string
+	for _, env := range s.environments(ctx) {
+		if proxy := proxyFor(server, env.variables); proxy != "" {
+			captured = append(captured, env.owner+" ("+proxy+")")
+		}
+	}
+	if len(captured) == 0 {
+		return probes.Passed("no proxy variable captures %s", server.Host)
+	}
+	return probes.Warned(reasonProxyCaptures, "NO_PROXY misses %s, so it is reached through the proxy of %s", server.Hostname(), words.List(captured)).
+		WithRemedy("add %s to NO_PROXY there, with the cluster's Service and pod ranges", server.Hostname()).
+		WithFacts(probes.Facts{Items: captured, Wanted: server.Hostname()})
+}
+
+func (s *Sources) environments(ctx context.Context) []environment {
+	var all []environment
+	if s.Stage == probes.BeforeJoin {
+		all = append(all, environment{"this shell", os.Environ()})
+	}
+	all = append(all, environment{"the kubelet", s.environmentOf(s.Kubelet.Look(ctx).Process, s.Profile.Kubelet.Service)})
+	if service := s.Runtime.Service(ctx); service != s.Profile.Kubelet.Service {
+		var process *host.Process
+		if running, _ := s.Host.FindProcesses(s.Runtime.Program(ctx)); len(running) > 0 {
+			process = &running[0]
+		}
+		all = append(all, environment{"the runtime", s.environmentOf(process, service)})
+	}
+	return all
+}
+
+// environmentOf prefers what a daemon runs with to what its unit will give it.
+func (s *Sources) environmentOf(process *host.Process, service string) []string {
+	if process != nil {
+		if variables, err := s.Host.Environment(process); err == nil {
+			return variables
+		}
+	}
+	return s.Host.UnitEnvironment(service)
+}

@@ -1,0 +1,113 @@
+package system
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/coreos/go-systemd/v22/unit"
+
+	"nodevet/probes"
+	"nodevet/probes/words"
+)
+
+const (
+	reasonSwapOn      probes.Reason = "SwapOn"
+	reasonSwapReturns probes.Reason = "SwapReturnsAtBoot"
+)
+
+func (s *Sources) swapProbes() []probes.Probe {
+	return []probes.Probe{{
+		ID: "swap.active", OS: probes.Linux,
+		Reads: "/proc/swaps and the kubelet's failSwapOn",
+		Why:   "With swap on, the kubelet exits as it starts, unless failSwapOn is false.",
+		Run:   s.swapActive,
+	}, {
+		ID: "swap.boot", OS: probes.Linux,
+		Reads: "/etc/fstab, enabled swap units and the zram generator's config",
+		Why:   "swapoff lasts until the next boot, after which the kubelet does not start.",
+		Run:   s.swapAtBoot,
+	}}
+}
+
+func (s *Sources) swapActive(ctx context.Context) probes.Result {
+	table, err := s.Host.ReadFile("/proc/swaps")
+	if err != nil {
+		return unseen("its swap devices", err)
+	}
+	var devices []string
+	for line := range strings.Lines(string(table)) {
+		if fields := strings.Fields(line); len(fields) > 0 && fields[0] != "Filename" {
+			devices = append(devices, fields[0])
+		}
+	}
+	sighting, list, facts := s.Kubelet.Look(ctx), strings.Join(devices, ", "), probes.Facts{Items: devices}
+	switch {
+	case len(devices) == 0:
+		return probes.Passed("swap is off")
+	case !sighting.Settings.FailSwapOn:
+		return probes.Passed("swap is on (%s), which the kubelet allows", list).WithFacts(facts)
+	case sighting.SettingsErr != nil && s.joined(ctx):
+		return probes.Unreadable("whether the kubelet allows the swap that is on", sighting.SettingsErr)
+	}
+	result := probes.Failed(reasonSwapOn, "swap is on (%s) and failSwapOn is set", list)
+	if s.kubeletSettled(ctx) {
+		result.Message += ", so the kubelet that runs now will not start again"
+	}
+	return result.WithRemedy("run `swapoff -a`, or set failSwapOn to false in the kubelet's config").
+		WithFacts(facts).Explaining(probes.KubeletCannotStart()...)
+}
+
+// swapSource is something that switches swap on at boot, and the command that stops it.
+type swapSource struct{ name, undo string }
+
+func (s *Sources) swapAtBoot(ctx context.Context) probes.Result {
+	sources := s.swapSources()
+	if len(sources) == 0 {
+		return probes.Passed("nothing switches swap on at boot")
+	}
+	var names, commands []string
+	for _, source := range sources {
+		names, commands = append(names, source.name), append(commands, source.undo)
+	}
+	facts := probes.Facts{Items: names}
+	if sighting := s.Kubelet.Look(ctx); !sighting.Settings.FailSwapOn {
+		return probes.Passed("swap comes on at boot, which the kubelet allows").WithFacts(facts)
+	}
+	return probes.Warned(reasonSwapReturns, "swap comes on at boot, from %s, and then the kubelet will not start", words.List(names)).
+		WithRemedy("run `%s`", strings.Join(slices.Compact(commands), " && ")).WithFacts(facts)
+}
+
+func (s *Sources) swapSources() []swapSource {
+	const etc = "/etc/systemd/system/"
+	// Only a mask, which is a link to /dev/null, puts an empty unit there.
+	masked := func(unit string) bool {
+		return slices.Contains(s.Host.Names(etc), unit) && len(s.Host.ConfigLines(etc+unit)) == 0
+	}
+	if masked("swap.target") {
+		return nil
+	}
+	var sources []swapSource
+	for _, line := range s.Host.ConfigLines("/etc/fstab") {
+		fields := append(strings.Fields(line), "", "", "")
+		if fields[2] == "swap" && !slices.Contains(strings.Split(fields[3], ","), "noauto") && !masked(swapUnit(fields[0])) {
+			sources = append(sources, swapSource{fields[0] + " in /etc/fstab", `sed -i.bak -E '/^[^#]*\sswap(\s|$)/s/^/#/' /etc/fstab`})
+		}
+	}
+	for _, unit := range slices.Concat(s.Host.Names(etc+"swap.target.wants"), s.Host.Names(etc+"multi-user.target.wants")) {
+		if strings.HasSuffix(unit, ".swap") || slices.Contains([]string{"dphys-swapfile.service", "zramswap.service", "zram-config.service"}, unit) {
+			sources = append(sources, swapSource{unit, "systemctl disable " + words.Shell(unit)})
+		}
+	}
+	zram := s.Host.FirstPresent("/etc/systemd/zram-generator.conf", "/usr/lib/systemd/zram-generator.conf")
+	if slices.Contains(s.Host.ConfigLines(zram), "[zram0]") && !masked("dev-zram0.swap") {
+		sources = append(sources, swapSource{zram, "systemctl mask dev-zram0.swap"})
+	}
+	return sources
+}
+
+// swapUnit returns the name that systemd gives the swap unit of a device in fstab.
+func swapUnit(device string) string {
+	path := strings.NewReplacer("UUID=", "/dev/disk/by-uuid/", "LABEL=", "/dev/disk/by-label/").Replace(device)
+	return unit.UnitNamePathEscape(path) + ".swap"
+}
