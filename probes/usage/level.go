@@ -24,9 +24,11 @@ func (s survey) shortage(id probes.ID, result probes.Result) (level, bool) {
 	case facts.Value != nil && facts.Limit != nil:
 		now.used, now.available = *facts.Value, *facts.Limit-*facts.Value
 	}
-	troubled := result.Status == probes.Warn || result.Status == probes.Fail
-	return now, troubled && (s.reasons == nil || slices.Contains(s.reasons, result.Reason))
+	return now, result.Status == probes.Fail || result.Status == probes.Warn && !s.onlyFailures
 }
+
+// known is false for a check that gives no figures.
+func (l level) known() bool { return l.used+l.available > 0 }
 
 // differs reports whether use has moved by more than 1% of capacity.
 func (l level) differs(other level) bool {

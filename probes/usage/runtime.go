@@ -1,7 +1,6 @@
 package usage
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -66,6 +65,15 @@ func (s *scan) askDisk(measured map[string]bool) (disk runtimeDisk) {
 	return disk
 }
 
+// surveyRuntimeDisk is for Windows. It takes the runtime's word for images and writable layers, if they are on the volume in question.
+func surveyRuntimeDisk(s *scan) {
+	images, err := s.Host.Filesystem(s.ctx, s.Runtime.ImageDir(s.ctx))
+	if err == nil && images.Device == s.facts.Device {
+		told := s.askDisk(nil)
+		s.addImages(max(0, told.used-told.layers), told.unused)
+	}
+}
+
 func (s *scan) addImages(amount, unused int64) {
 	note(s.add(owner{kind: probes.ConsumerImages}, amount), probes.Part{Kind: probes.PartUnused, Amount: min(amount, unused)})
 }
@@ -88,27 +96,4 @@ func unusedImages(ctx context.Context, conn *cri.Connection) (size int64) {
 		}
 	}
 	return size
-}
-
-// askOOMKills finds the pods whose containers were lately killed for memory. Cgroups count kills but do not date them.
-func (s *scan) askOOMKills() {
-	const recent, mostAsked = time.Hour, 100
-	s.ask(func(ctx context.Context, conn *cri.Connection) {
-		list, _ := conn.Runtime.ListContainers(ctx, &runtimeapi.ListContainersRequest{Filter: &runtimeapi.ContainerFilter{
-			State: &runtimeapi.ContainerStateValue{State: runtimeapi.ContainerState_CONTAINER_EXITED},
-		}})
-		exited := list.GetContainers()
-		slices.SortFunc(exited, func(a, b *runtimeapi.Container) int { return cmp.Compare(b.GetCreatedAt(), a.GetCreatedAt()) })
-		for _, container := range exited[:min(mostAsked, len(exited))] {
-			answer, _ := conn.Runtime.ContainerStatus(ctx, &runtimeapi.ContainerStatusRequest{ContainerId: container.GetId()})
-			status := answer.GetStatus()
-			pod, found := podOfLabels(container.GetLabels())
-			if found && status.GetReason() == "OOMKilled" && time.Since(time.Unix(0, status.GetFinishedAt())) < recent {
-				s.oomKilled = append(s.oomKilled, pod.name)
-			}
-		}
-	})
-	slices.Sort(s.oomKilled)
-	s.oomKilled = slices.Compact(s.oomKilled)
-	s.oomKilled = s.oomKilled[:min(listed, len(s.oomKilled))]
 }

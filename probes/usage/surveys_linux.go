@@ -1,6 +1,9 @@
 package usage
 
-import "nodevet/probes"
+import (
+	"nodevet/probes"
+	"nodevet/probes/host"
+)
 
 func surveys() map[probes.ID]survey {
 	space := survey{resource: "disk", unit: probes.Bytes, run: surveyDisk}
@@ -13,5 +16,10 @@ func surveys() map[probes.ID]survey {
 		probes.NodeFSInodesFree:           inodes,
 		probes.ImageFSInodesFree:          inodes,
 		probes.PIDAvailable:               {unit: probes.Tasks, run: surveyTasks},
+		"limits.files":                    {unit: probes.Handles, run: surveyDescriptors(func(host.Descriptor) bool { return true })},
+		"limits.inotify": {
+			unit: probes.InotifyInstances, onlyFailures: true, // Its warning is of a low limit, which no one has used up.
+			run: surveyDescriptors(func(d host.Descriptor) bool { return d.Target == "anon_inode:inotify" }),
+		},
 	}
 }

@@ -22,6 +22,22 @@ const (
 
 type scanFunc func(interim func(*probes.Usage)) *probes.Usage
 
+// subject identifies what a tracker follows.
+type subject struct {
+	resource string
+	unit     probes.Unit
+	device   string
+}
+
+// trackers lets the checks of one subject share their scans.
+type trackers struct{ bySubject sync.Map }
+
+func (all *trackers) of(s subject) *tracker {
+	entry, _ := all.bySubject.LoadOrStore(s, &tracker{troubled: map[probes.ID]bool{}})
+	t, _ := entry.(*tracker)
+	return t
+}
+
 // tracker decides when one resource is scanned, and keeps the evidence between scans.
 type tracker struct {
 	flight flight.Single[*probes.Usage]
@@ -41,9 +57,6 @@ type tracker struct {
 func (t *tracker) request(id probes.ID, now level, scan scanFunc) <-chan struct{} {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.troubled == nil {
-		t.troubled = map[probes.ID]bool{}
-	}
 	t.troubled[id] = true
 	if t.running == nil && t.due(now) {
 		t.running, t.scanned, t.started = make(chan struct{}), now, time.Now()
@@ -105,7 +118,7 @@ func (t *tracker) recovered(id probes.ID, now level) bool {
 	if len(t.troubled) > 0 {
 		return true
 	}
-	if t.running != nil || !now.differs(t.scanned) && time.Since(t.started) < refreshEvery {
+	if t.running != nil || now.known() && !now.differs(t.scanned) && time.Since(t.started) < refreshEvery {
 		return false
 	}
 	t.evidence, t.scanned = evidence{}, level{}

@@ -3,7 +3,6 @@ package usage
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"nodevet/probes"
@@ -43,9 +42,8 @@ type survey struct {
 	unit probes.Unit
 	run  func(*scan)
 	// resource is the same for surveys that find the same, such as those of nodefs and imagefs on one disk.
-	resource string
-	// reasons, when set, are the only problems that are a shortage of the resource.
-	reasons []probes.Reason
+	resource     string
+	onlyFailures bool
 }
 
 // Attach returns the probes, with consumers added to the problems of those that measure a resource.
@@ -54,11 +52,11 @@ func Attach(all []probes.Probe, sources Sources, mode Mode) []probes.Probe {
 }
 
 func attach(all []probes.Probe, surveys map[probes.ID]survey, sources Sources, mode Mode) []probes.Probe {
-	trackers := &sync.Map{}
+	shared := &trackers{}
 	attached := make([]probes.Probe, len(all))
 	for i, probe := range all {
 		if survey, found := surveys[probe.ID]; found {
-			check := &attributed{probe: probe, survey: survey, sources: sources, mode: mode, trackers: trackers}
+			check := &attributed{probe: probe, survey: survey, scan: sources.scan, mode: mode, trackers: shared}
 			probe.Run = check.run
 			if mode == Wait {
 				probe.Timeout = (&probes.Runner{Probe: probe}).Deadline() + scanPatience
@@ -73,9 +71,9 @@ func attach(all []probes.Probe, surveys map[probes.ID]survey, sources Sources, m
 type attributed struct {
 	probe    probes.Probe
 	survey   survey
-	sources  Sources
+	scan     func(survey, probes.Facts, host.Budget, func(*probes.Usage)) *probes.Usage
 	mode     Mode
-	trackers *sync.Map
+	trackers *trackers
 	// tracker is nil on a healthy node.
 	tracker *tracker
 }
@@ -89,10 +87,9 @@ func (a *attributed) run(ctx context.Context) probes.Result {
 		}
 		return result
 	}
-	entry, _ := a.trackers.LoadOrStore([...]string{a.survey.resource, string(a.survey.unit), result.Facts.Device}, &tracker{})
-	a.tracker, _ = entry.(*tracker)
+	a.tracker = a.trackers.of(subject{a.survey.resource, a.survey.unit, result.Facts.Device})
 	done := a.tracker.request(a.probe.ID, now, func(interim func(*probes.Usage)) *probes.Usage {
-		return a.sources.scan(a.survey, result.Facts, host.Budget{Entries: scanEntries, Deadline: time.Now().Add(scanTime)}, interim)
+		return a.scan(a.survey, result.Facts, host.Budget{Entries: scanEntries, Deadline: time.Now().Add(scanTime)}, interim)
 	})
 	if a.mode == Wait {
 		select {

@@ -46,9 +46,21 @@ type history struct {
 	windows  [windows]window
 	rebounds rebounds
 
-	// rate is the decline each second, or 0 for no trend, and held is how long the trend has lasted.
+	// belief is the zero value while there is no trend.
+	belief belief
+	// stopped is when a decline last came to a standstill.
+	stopped float64
+}
+
+// belief is the decline that the forecast rests on.
+type belief struct {
+	// rate is the fall each second, and held is how long it has lasted.
 	rate, held float64
-	wobbles    int
+	// ceiling is the level above which so much has been freed that the decline is over.
+	ceiling float64
+	// finest is the shortest window that has shown it.
+	finest  int
+	wobbles int
 }
 
 // add costs two additions, except once a step, when it judges the trend again.
@@ -83,32 +95,37 @@ func (h *history) closeBucket() {
 
 // judge takes the rate from the shortest window with a trend, which is the most recent, and the reach from the longest.
 func (h *history) judge(latest point) {
-	var rate, held float64
+	old := h.belief
+	if old.rate > 0 && (h.windows[old.finest].stalled(old.rate) || latest.level > old.ceiling) {
+		h.stopped, old = latest.at, belief{}
+	}
+	var next belief
 	for i := range h.windows {
 		t, steady := h.windows[i].trend()
-		if !steady || !t.continuesTo(latest) || h.rebounds.couldUndo(t, latest) {
+		if !steady || !t.beganLastBucketAfter(h.stopped) || !t.continuesTo(latest) || h.rebounds.couldUndo(t, latest) {
 			continue
 		}
-		if held = t.span; rate == 0 {
-			rate = t.rate
+		if next.rate == 0 {
+			next = belief{rate: t.rate, ceiling: latest.level + t.rate*t.span/2, finest: i}
 		}
+		next.held = t.span
 	}
-	if rate == 0 && h.wobbles < grace {
-		h.wobbles++
-		return
+	switch {
+	case old.rate == 0:
+	case next.rate > 0:
+		next.held, next.finest = max(next.held, old.held), min(next.finest, old.finest)
+	case old.wobbles < grace:
+		next = old
+		next.wobbles++
 	}
-	if rate > 0 {
-		h.wobbles = 0
-		if h.rate > 0 { // A trend that goes on has held for as long as before, though a longer window wobbles.
-			held = max(held, h.held)
-		}
-	}
-	h.rate, h.held = rate, held
+	h.belief = next
 }
 
+// secondsLeft carries the decline forward by at most reach times its length. It is 0 for no forecast.
 func (h *history) secondsLeft(headroom, reach float64) float64 {
-	if h.rate == 0 || headroom <= 0 || headroom > h.rate*h.held*reach {
+	b := h.belief
+	if headroom <= 0 || headroom > min(b.ceiling, b.rate*b.held*reach) {
 		return 0
 	}
-	return headroom / h.rate
+	return headroom / b.rate
 }

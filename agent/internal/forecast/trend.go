@@ -26,8 +26,7 @@ func (w *window) trend() (trend, bool) {
 	}
 	var rates [buckets - 1]float64
 	for i := range rates {
-		from, to := w.points[i], w.points[i+1]
-		rates[i] = (from.level - to.level) / (to.at - from.at)
+		rates[i] = w.rateAfter(i)
 	}
 	sorted := rates
 	slices.Sort(sorted[:])
@@ -48,47 +47,21 @@ func (w *window) trend() (trend, bool) {
 	return t, int(count) >= len(rates)-outliers
 }
 
+// rateAfter is the fall each second from one bucket to the next.
+func (w *window) rateAfter(bucket int) float64 {
+	from, to := w.points[bucket], w.points[bucket+1]
+	return (from.level - to.level) / (to.at - from.at)
+}
+
+// stalled reports whether a decline has come to a standstill, which longer windows would take hours to show.
+func (w *window) stalled(rate float64) bool {
+	return max(math.Abs(w.rateAfter(buckets-2)), math.Abs(w.rateAfter(buckets-3))) < rate/(2*spread)
+}
+
+func (t trend) beganLastBucketAfter(at float64) bool { return t.last.at-t.span/buckets/2 >= at }
+
 // continuesTo reports whether the level has kept falling since the window's last bucket, which may be hours old.
 func (t trend) continuesTo(latest point) bool {
 	const slack = 0.25 // of a bucket
 	return t.last.level-latest.level >= t.rate*((latest.at-t.last.at)/spread-slack*t.span/buckets)
-}
-
-// memorySteps is how long a generation of rebounds lasts: 13 hours at a step of a minute, so that a nightly job is remembered
-// for about a day.
-const memorySteps = 780
-
-// rebounds remembers how far the signal has recovered by itself, as by log rotation or image garbage collection.
-type rebounds struct {
-	current, previous generation
-	started           float64
-	seen              bool
-}
-
-// generation holds the largest rise from a low, and the level that such rises started from.
-type generation struct{ low, rise, trough float64 }
-
-func (r *rebounds) add(p point, step float64) {
-	if !r.seen {
-		r.seen, r.started, r.current.low = true, p.at, p.level
-	}
-	g := &r.current
-	g.low = math.Min(g.low, p.level)
-	if rise := p.level - g.low; rise > g.rise/2 {
-		g.rise, g.trough = max(g.rise, rise), g.low
-	}
-	if p.at-r.started > memorySteps*step {
-		r.previous, r.current, r.started = r.current, generation{low: p.level}, p.at
-	}
-}
-
-// couldUndo reports whether the trend may be one more tooth of a sawtooth: no larger than a past rise, and no deeper.
-func (r *rebounds) couldUndo(t trend, latest point) bool {
-	const larger, deeper = 1.5, 0.5
-	for _, g := range [...]generation{r.current, r.previous} {
-		if t.rate*t.span < larger*g.rise && latest.level > g.trough-deeper*min(g.rise, g.trough) {
-			return true
-		}
-	}
-	return false
 }
