@@ -11,6 +11,7 @@ import (
 	kjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
 
+	"nodevet/probes"
 	"nodevet/probes/yamlfile"
 )
 
@@ -45,7 +46,8 @@ func parse(file io.Reader) (Config, error) {
 	if err != nil {
 		return Config{}, err
 	}
-	if len(strictErrors) > 0 {
+	// A file of another version is refused for that, and not for its keys.
+	if len(strictErrors) > 0 && (config.APIVersion == "" || config.APIVersion == probes.APIVersion) {
 		return Config{}, unknownKey(strictErrors[0])
 	}
 	return config, config.validate()

@@ -133,6 +133,8 @@ func (c *healthCheck) judgeError(ctx context.Context, socket string, err error) 
 	switch {
 	case errors.Is(err, fs.ErrPermission):
 		return probes.Unreadable("the runtime's socket", err)
+	case program == "dockershim" && c.client.kubelet.Last().Process == nil:
+		return probes.Skipped("dockershim is part of the kubelet, which is not running; docker.engine checks Docker itself")
 	case status.Code(err) == codes.Unimplemented:
 		return probes.Failed(reasonNoCRI, "%s is running, but does not serve the CRI", subject).
 			WithRemedy(`remove "cri" from disabled_plugins in containerd's config.toml and restart it; if it is not there, the log says why the plugin failed to load`)

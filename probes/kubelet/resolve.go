@@ -38,6 +38,9 @@ func (r resolver) resolve() (Settings, error) {
 	if !r.standalone() {
 		c.FailSwapOn = !r.profile.Kubelet.AllowsSwap
 	}
+	if r.standalone() && !r.version.AtLeast(24) {
+		c.containerRuntime = "docker" // The default until dockershim was removed.
+	}
 	read, fileErr := r.applyFiles(c, locations.configFile, locations.configDir)
 	if !read {
 		r.assumeThresholds(c)

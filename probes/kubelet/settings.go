@@ -85,7 +85,7 @@ func (c *configuration) settings(version Version) (Settings, error) {
 		PressureLinger:        c.EvictionPressureTransitionPeriod.Duration,
 		HealthzAddress:        c.healthzAddress(),
 	}
-	if c.containerRuntime == "docker" || c.containerRuntime == "" && !version.AtLeast(24) {
+	if c.containerRuntime == "docker" {
 		s.CRIEndpoint = cmp.Or(s.CRIEndpoint, dockershimEndpoint())
 	}
 	for _, reserved := range []map[string]string{c.KubeReserved, c.SystemReserved} {

@@ -1,0 +1,160 @@
+package health
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"nodevet/agent/findings"
+	"nodevet/probes"
+)
+
+// The checks of the bench, by index.
+const (
+	kubelet = iota
+	certificate
+	swap
+)
+
+var (
+	pass    = probes.Passed("fine")
+	warn    = probes.Warned("Near", "nearly")
+	unknown = probes.Undecided("Denied", "cannot look")
+	dead    = probes.Failed(probes.ReasonKubeletNotRunning, "the kubelet is not running").WithRemedy("start it")
+	swapOn  = probes.Failed("SwapOn", "swap is on").Explaining(probes.KubeletCannotStart()...)
+)
+
+// bench feeds a tracker one result a second for each check.
+type bench struct {
+	*Tracker
+	t       *testing.T
+	now     time.Time
+	results [3]probes.Result
+}
+
+func newBench(t *testing.T) *bench {
+	t.Helper()
+	checks := []Check{
+		{ID: probes.KubeletHealth, Area: probes.Kubelet, FailHold: 2 * time.Second, MaxAge: time.Minute},
+		{ID: probes.KubeletCertificate, Area: probes.Kubelet, FailHold: 2 * time.Second, MaxAge: time.Hour},
+		{ID: "swap", Area: probes.Precondition, FailHold: time.Second, MaxAge: time.Hour},
+	}
+	tracker := NewTracker(checks, Holds{Warn: 5 * time.Second, Recover: 10 * time.Second})
+	return &bench{Tracker: tracker, t: t, now: time.Unix(1e9, 0), results: [3]probes.Result{pass, pass, pass}}
+}
+
+// hold gives a check a result for some seconds, and reports whether that was news.
+func (b *bench) hold(check int, result probes.Result, seconds int) (news bool) {
+	b.results[check] = result
+	for range seconds {
+		b.now = b.now.Add(time.Second)
+		for i, result := range b.results {
+			result.ID = b.tracks[i].ID
+			changed, _ := b.Observe(i, result, b.now, b.now)
+			news = news || changed
+		}
+	}
+	return news
+}
+
+func (b *bench) expect(kind corev1.NodeConditionType, status corev1.ConditionStatus, says string) {
+	b.t.Helper()
+	var got findings.Verdict
+	for _, verdict := range b.Assess(b.now).Conditions {
+		if verdict.Type == kind {
+			got = verdict
+		}
+	}
+	if got.Status != status || !strings.Contains(got.Reason+" "+got.Message, says) {
+		b.t.Errorf("%s is %+v, want %q with %q", kind, got, status, says)
+	}
+}
+
+func (b *bench) expectKubelet(status corev1.ConditionStatus, says string) {
+	b.t.Helper()
+	b.expect("HostKubeletProblem", status, says)
+}
+
+func TestABlipRaisesNothing(t *testing.T) {
+	b := newBench(t)
+	b.hold(kubelet, pass, 1)
+	for range 10 {
+		if b.hold(kubelet, dead, 2) || b.hold(kubelet, warn, 2) || b.hold(kubelet, pass, 1) {
+			t.Fatal("a clean restart was news")
+		}
+	}
+	b.expectKubelet(corev1.ConditionFalse, "Healthy")
+}
+
+func TestAFaultIsRaisedAndClearsWithinAMinuteEvenAfterARelapse(t *testing.T) {
+	b := newBench(t)
+	for _, recovery := range []int{10, 40} {
+		b.hold(kubelet, dead, 3)
+		b.expectKubelet(corev1.ConditionTrue, "the kubelet is not running. Next: start it")
+		repaired := b.now.Add(time.Second)
+		b.hold(kubelet, pass, recovery)
+		b.expectKubelet(corev1.ConditionTrue, "")
+		b.hold(kubelet, pass, 1)
+		b.expectKubelet(corev1.ConditionFalse, "Healthy")
+		if kept := b.Assess(b.now).Recovered; len(kept) != 1 || kept[0].Message != dead.Message || !kept[0].Until.Equal(repaired) {
+			t.Errorf("the evidence is %+v", kept)
+		}
+	}
+}
+
+func TestOnlyAFailureIsTrueAndItBeatsUnknown(t *testing.T) {
+	b := newBench(t)
+	b.hold(certificate, warn, 6)
+	b.expectKubelet(corev1.ConditionFalse, "Near nearly")
+	b.hold(certificate, unknown, 6)
+	b.expectKubelet(corev1.ConditionUnknown, "cannot look")
+	b.hold(kubelet, dead, 3)
+	b.expectKubelet(corev1.ConditionTrue, "see also kubelet.certificate")
+}
+
+func TestAConditionIsWithheldUntilItsFirstResultsSettle(t *testing.T) {
+	b := newBench(t)
+	b.hold(kubelet, dead, 1)
+	b.expectKubelet("", "")
+	b.expect("HostPreconditionProblem", corev1.ConditionFalse, "Healthy")
+	b.expect("HostDiskProblem", corev1.ConditionFalse, "NotChecked")
+}
+
+func TestChangingFiguresAreNotNews(t *testing.T) {
+	b := newBench(t)
+	b.hold(kubelet, probes.Failed("Low", "has 1.1 GiB of 40 GiB (3%%) for 90 seconds"), 3)
+	if b.hold(kubelet, probes.Failed("Low", "has 900 MiB of 40 GiB (2.2%%) for 2 minutes"), 3) {
+		t.Error("figures were news")
+	}
+	b.expectKubelet(corev1.ConditionTrue, "900 MiB")
+	if !b.hold(kubelet, probes.Failed("Low", "has 900 MiB of 40 GiB (2.2%%) for 2 minutes, held by web-1"), 1) {
+		t.Error("new words were not news")
+	}
+}
+
+func TestAConsequenceNeverRaisesASecondAlarm(t *testing.T) {
+	b := newBench(t)
+	b.results[swap] = swapOn
+	b.hold(kubelet, dead, 3)
+	b.expect("HostPreconditionProblem", corev1.ConditionTrue, "swap is on")
+	b.expectKubelet(corev1.ConditionUnknown, "the kubelet is not running: swap is on. Next: fix swap first")
+
+	b.hold(swap, pass, 5)
+	b.hold(kubelet, pass, 7)
+	b.expect("HostPreconditionProblem", corev1.ConditionFalse, "")
+	b.expectKubelet(corev1.ConditionUnknown, "fix swap first")
+	b.hold(kubelet, dead, 1)
+	b.expectKubelet(corev1.ConditionTrue, "Next: start it")
+}
+
+func TestAStaleResultIsUnknownButNotStraightAfterAPause(t *testing.T) {
+	b := newBench(t)
+	b.hold(kubelet, pass, 1)
+	for _, want := range []corev1.ConditionStatus{corev1.ConditionFalse, corev1.ConditionUnknown} {
+		b.now = b.now.Add(2 * time.Minute)
+		b.Expire(b.now)
+		b.expectKubelet(want, "")
+	}
+}

@@ -1,0 +1,53 @@
+package metrics
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
+
+	"nodevet/agent/cluster"
+	"nodevet/agent/findings"
+	"nodevet/agent/taints"
+	"nodevet/probes"
+)
+
+func TestASnapshotBecomesCleanMetrics(t *testing.T) {
+	snapshot := Snapshot{
+		Report: probes.Report{Profile: "k3s", Checks: []probes.Result{
+			{ID: probes.NodeFSAvailable, Status: probes.Fail, Reason: "Low", Facts: probes.Facts{Signal: &probes.Signal{Available: 1, Capacity: 40, Threshold: 4}}},
+			{ID: probes.DockerEdition, Status: probes.Pass, Facts: probes.Facts{Edition: "moby", Version: `20"x`}},
+			{ID: probes.KubeletCertificate, Status: probes.Pass, Facts: probes.Facts{NotAfter: time.Unix(99, 0)}},
+		}},
+		Took:       []time.Duration{time.Second / 2, 0, 0},
+		Conditions: []findings.Verdict{{Type: "HostDiskProblem", Status: "True", Reason: "Low", Check: probes.NodeFSAvailable}},
+		Taints:     []taints.Explanation{{Key: "k", Effect: "NoSchedule", Class: taints.Fault, Reason: "Low"}},
+		Publishing: &cluster.Stats{Failing: true, Failures: map[cluster.Failure]int64{"denied": 3}},
+	}
+	response := httptest.NewRecorder()
+	Handler("1.2.3", func() Snapshot { return snapshot }).ServeHTTP(response, httptest.NewRequest(http.MethodGet, "/", http.NoBody))
+	page := response.Body.String()
+	for _, want := range []string{
+		`check_status{check="nodefs.available",status="fail"} 1`,
+		`check_status{check="nodefs.available",status="pass"} 0`,
+		`signal_threshold{signal="nodefs.available"} 4`,
+		`probe_duration_seconds{check="nodefs.available"} 0.5`,
+		`docker_edition_info{edition="moby",version="20\"x"} 1`,
+		`kubelet_certificate_expiry_timestamp_seconds 99`,
+		`condition{status="true",type="HostDiskProblem"} 1`,
+		`condition_reason{check="nodefs.available",reason="Low",type="HostDiskProblem"} 1`,
+		`taint{class="fault",effect="NoSchedule",key="k",reason="Low"} 1`,
+		`publish_errors_total{reason="denied"} 3`,
+		`publish_failing 1`,
+	} {
+		if !strings.Contains(page, "\nnodevet_"+want+"\n") {
+			t.Errorf("missing %s", want)
+		}
+	}
+	if problems, err := promlint.New(strings.NewReader(page)).Lint(); err != nil || len(problems) > 0 {
+		t.Errorf("lint: %v, %v", problems, err)
+	}
+}

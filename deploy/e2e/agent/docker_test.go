@@ -1,0 +1,31 @@
+//go:build e2e && linux
+
+package agent
+
+import (
+	"strings"
+	"testing"
+
+	"nodevet/deploy/e2e/internal/lab"
+	"nodevet/probes"
+)
+
+func TestRealDockerEngine(t *testing.T) {
+	engine := lab.New(t).Dockerd(t)
+	version := strings.TrimSpace(engine.Run(t, "version", "--format", "{{.Server.Version}}"))
+	for _, c := range []struct {
+		editions string
+		want     probes.Status
+		exit     int
+	}{{"moby,community", probes.Pass, 0}, {"enterprise", probes.Fail, 1}} {
+		result := lab.Nodevet(t, "check", "--only", "docker", "--docker-host", engine.Host, "--docker-editions", c.editions, "-o", "json")
+		var report probes.Report
+		result.JSON(t, &report)
+		health, edition := report.Checks[0], report.Checks[1]
+		// Debian's build has no platform name and no licence.
+		if health.Status != probes.Pass || edition.Status != c.want || edition.Facts.Edition != "moby" ||
+			edition.Facts.Version != version || result.Exit != c.exit {
+			t.Errorf("with --docker-editions %s: %s", c.editions, result)
+		}
+	}
+}

@@ -1,0 +1,80 @@
+package kubelet
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"nodevet/probes"
+	"nodevet/probes/internal/hosttest"
+)
+
+// healthz serves a health port, and returns a kubelet config that names it. A nil handler leaves the port closed.
+func healthz(t *testing.T, handler http.HandlerFunc) hosttest.Files {
+	t.Helper()
+	server := httptest.NewServer(handler)
+	if t.Cleanup(server.Close); handler == nil {
+		server.Close()
+	}
+	return hosttest.Files{"/usual.yaml": header + "healthzPort: " + server.URL[strings.LastIndex(server.URL, ":")+1:]}
+}
+
+func answerOK(http.ResponseWriter, *http.Request) {}
+
+func kubeletAged(pid int, age time.Duration) hosttest.Files {
+	return hosttest.Process(pid, age, "kubelet", "--config=/usual.yaml")
+}
+
+func TestHealthTellsFaultsApart(t *testing.T) {
+	for _, c := range []struct {
+		name    string
+		process hosttest.Files
+		handler http.HandlerFunc
+		status  probes.Status
+		reason  probes.Reason
+		says    string
+	}{
+		{"healthy", kubeletAged(7, time.Hour), answerOK, probes.Pass, "OK", "pid 7"},
+		{"embedded in an unknown program", hosttest.Process(7, time.Hour, "other"), answerOK, probes.Pass, "OK", "not found"},
+		{"not running", hosttest.Process(7, time.Hour, "other"), nil, probes.Fail, probes.ReasonKubeletNotRunning, "not running"},
+		{"just started", kubeletAged(7, time.Second), nil, probes.Warn, probes.ReasonStarting, "1 second ago"},
+		{"never opened its port", kubeletAged(7, time.Hour), nil, probes.Fail, reasonUnhealthy, "refused"},
+		{"unhealthy", kubeletAged(7, time.Hour), func(w http.ResponseWriter, _ *http.Request) {
+			http.Error(w, "syncloop failed", http.StatusInternalServerError)
+		},
+			probes.Fail, reasonUnhealthy, "500: syncloop failed"},
+		{"hung", kubeletAged(7, time.Hour), func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
+			probes.Fail, probes.ReasonKubeletHung, "no answer"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			got := HealthProbe(finderFor(t, hosttest.New(t, c.process, healthz(t, c.handler)), "", "")).Run(t.Context())
+			if got.Status != c.status || got.Reason != c.reason || !strings.Contains(got.Message, c.says) {
+				t.Errorf("got %+v", got)
+			}
+		})
+	}
+}
+
+func TestKubeletsThatKeepDyingYoungAreALoop(t *testing.T) {
+	h := hosttest.New(t, healthz(t, answerOK))
+	probe := HealthProbe(finderFor(t, h, "", ""))
+	replace := func(age time.Duration, pid int) probes.Result {
+		h.Remove("/proc")
+		h.Write(kubeletAged(pid, age))
+		return probe.Run(t.Context())
+	}
+	for pid := range loopLives {
+		if got := replace(time.Second, 10+pid); got.Status != probes.Pass {
+			t.Fatalf("start %d: %+v", pid, got)
+		}
+	}
+	if got := replace(time.Second, 20); got.Reason != probes.ReasonKubeletRestarting {
+		t.Errorf("got %+v", got)
+	}
+	if got := replace(time.Minute, 21); got.Status != probes.Pass {
+		t.Errorf("a kubelet that lasts ends the loop: %+v", got)
+	}
+}
