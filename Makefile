@@ -12,7 +12,7 @@ export LAB_TOOLS
 export PATH := $(PATH):$(LAB_TOOLS)/dev/bin
 export CGO_ENABLED := $(if $(filter -race,$(TESTFLAGS)),1,0)
 
-.PHONY: build run test lint tools e2e e2e-vm image install dist manifest clean
+.PHONY: build run test lint tools e2e e2e-vm bench soak image install dist manifest clean
 
 build:
 	go build -ldflags '-s -w -X main.version=$(VERSION)' -o bin/nodevet ./cmd/nodevet
@@ -24,7 +24,7 @@ test:
 	go test $(TESTFLAGS) ./...
 
 lint:
-	golangci-lint run --build-tags e2e,vm ./...
+	golangci-lint run --build-tags e2e,vm,bench ./...
 	GOOS=windows golangci-lint run ./...
 
 # Installs what lint, e2e, dist and manifest need. Debian, as root.
@@ -39,6 +39,12 @@ e2e:
 e2e-vm:
 	deploy/e2e/lab/lab.sh install-vm
 	go test -tags e2e,vm -run VM -count 1 -p 1 -timeout 40m $(TESTFLAGS) $(SUITES)
+
+# docs/performance.md lists the parts, and what the directory NPD holds.
+bench: PARTS ?= race idle
+soak: PARTS = soak
+bench soak:
+	PARTS='$(PARTS)' NPD='$(abspath $(NPD))' go test -tags e2e,bench -count 1 -timeout 60m -v ./deploy/e2e/bench
 
 image:
 	docker build --build-arg VERSION=$(VERSION) $(if $(BUILDER),--build-arg BUILDER=$(BUILDER)) --tag $(IMAGE) .

@@ -32,24 +32,32 @@ func Fetch(client *http.Client, url string) (string, error) {
 
 // Client makes requests from the network that the nodes and daemons share.
 func (l *Lab) Client() *http.Client {
-	dial := func(ctx context.Context, network, address string) (conn net.Conn, err error) {
-		err = l.inNetwork(func() error {
-			conn, err = new(net.Dialer).DialContext(ctx, network, address)
-			return err
-		})
-		return conn, err
-	}
-	return &http.Client{Transport: &http.Transport{DialContext: dial, DisableKeepAlives: true}, Timeout: 30 * time.Second}
+	return &http.Client{Transport: &http.Transport{DialContext: l.Dial, DisableKeepAlives: true}, Timeout: 30 * time.Second}
+}
+
+// Dial connects from the lab's network.
+func (l *Lab) Dial(ctx context.Context, network, address string) (conn net.Conn, err error) {
+	err = l.inNetwork(func() error {
+		conn, err = new(net.Dialer).DialContext(ctx, network, address)
+		return err
+	})
+	return conn, err
+}
+
+// Listen opens a TCP port on the lab's network.
+func (l *Lab) Listen(t testing.TB, address string) (listener net.Listener) {
+	t.Helper()
+	must(t, l.inNetwork(func() (err error) {
+		listener, err = net.Listen("tcp", address)
+		return err
+	}))
+	return listener
 }
 
 // Serve answers HTTP on the lab's network until the test ends, and returns the URL.
 func (l *Lab) Serve(t testing.TB, handler http.Handler) string {
 	t.Helper()
-	var listener net.Listener
-	must(t, l.inNetwork(func() (err error) {
-		listener, err = net.Listen("tcp", "10.77.0.1:0")
-		return err
-	}))
+	listener := l.Listen(t, "10.77.0.1:0")
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}
 	go func() { _ = server.Serve(listener) }()
 	t.Cleanup(func() { must(t, server.Close()) })
