@@ -52,6 +52,7 @@ const (
 	reasonOK            Reason = "OK"
 	reasonNotApplicable Reason = "NotApplicable"
 	reasonUnreadable    Reason = "Unreadable"
+	reasonStarved       Reason = "OutOfResources"
 	reasonTimedOut      Reason = "ProbeTimedOut"
 	reasonPanicked      Reason = "ProbePanicked"
 )

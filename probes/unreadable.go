@@ -4,7 +4,14 @@ import (
 	"errors"
 	"io/fs"
 	"runtime"
+	"syscall"
 )
+
+// Starved reports whether a call failed for want of file handles or memory, which says nothing of what was called.
+func Starved(err error) bool {
+	errno, _ := errors.AsType[syscall.Errno](err)
+	return errno == syscall.EMFILE || errno == syscall.ENFILE || errno == syscall.ENOMEM || errno == syscall.ENOBUFS
+}
 
 // Unreadable builds the result for a fact that could not be read, and says which access is missing.
 func Unreadable(what string, err error) Result {
@@ -14,6 +21,9 @@ func Unreadable(what string, err error) Result {
 	case errors.Is(err, fs.ErrNotExist):
 		return Undecided(reasonUnreadable, "cannot read %s: %v", what, err).
 			WithRemedy("in a container, mount the host's root, name it with --host-root, and share the host's PID namespace")
+	case Starved(err):
+		return Undecided(reasonStarved, "cannot read %s: %v", what, err).
+			WithRemedy("nodevet or its host is out of file handles or memory: compare /proc/sys/fs/file-nr, and nodevet's own limits")
 	default:
 		return Undecided(reasonUnreadable, "cannot read %s: %v", what, err)
 	}

@@ -131,7 +131,7 @@ func (c *healthCheck) judgeError(ctx context.Context, socket string, err error) 
 	service, program := c.client.serviceOf(socket), programOf(socket)
 	subject := fmt.Sprintf("%s (%s)", cmp.Or(c.name, program), socket)
 	switch {
-	case errors.Is(err, fs.ErrPermission):
+	case errors.Is(err, fs.ErrPermission), probes.Starved(err):
 		return probes.Unreadable("the runtime's socket", err)
 	case program == "dockershim" && c.client.kubelet.Last().Process == nil:
 		return probes.Skipped("dockershim is part of the kubelet, which is not running; docker.engine checks Docker itself")

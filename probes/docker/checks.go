@@ -51,7 +51,7 @@ func (c *Client) judgeError(err error) probes.Result {
 	case errors.Is(err, ErrNoDocker):
 		return probes.Failed(reasonDown, "this distribution needs Docker, and there is no engine at %s", strings.Join(c.profile.Sockets, " or ")).
 			WithRemedy("install Docker and start it")
-	case errors.Is(err, fs.ErrPermission):
+	case errors.Is(err, fs.ErrPermission), probes.Starved(err):
 		return probes.Unreadable("the Docker socket", err)
 	case errors.Is(err, probes.ErrNoAnswer):
 		return probes.Failed(reasonHung, "the Docker engine at %s is hung: it gave no answer in %s", c.endpoint(), words.Span(patience)).
@@ -74,7 +74,7 @@ func EditionProbe(c *Client, accepted []Edition) probes.Probe {
 			switch {
 			case errors.Is(err, ErrNoDocker):
 				return probes.Skipped("this host has no Docker")
-			case errors.Is(err, fs.ErrPermission):
+			case errors.Is(err, fs.ErrPermission), probes.Starved(err):
 				return probes.Unreadable("the Docker socket", err)
 			case err != nil && len(accepted) == 0:
 				return probes.Skipped("the engine does not answer, and any edition is accepted")

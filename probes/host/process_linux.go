@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"nodevet/probes"
 )
 
 // clockTick is the unit of the times in /proc/PID/stat on every architecture that Kubernetes supports.
@@ -46,7 +48,11 @@ func (h *Host) FindProcesses(names ...string) ([]Process, error) {
 		if comm, err := h.ReadFile(procFile(pid, "comm")); err == nil && !slices.Contains(names, strings.TrimSpace(string(comm))) {
 			continue
 		}
-		if process, err := h.Process(pid); err == nil && slices.Contains(names, process.Name) && !h.contained(pid) {
+		process, err := h.Process(pid)
+		if probes.Starved(err) { // It may be the one, so finding none would prove nothing.
+			return nil, err
+		}
+		if err == nil && slices.Contains(names, process.Name) && !h.contained(pid) {
 			found = append(found, *process)
 		}
 	}
@@ -65,9 +71,11 @@ func (h *Host) Process(pid int) (*Process, error) {
 	}
 	args := strings.Split(string(bytes.TrimRight(cmdline, "\x00")), "\x00")
 	process := &Process{PID: pid, Name: path.Base(args[0]), Args: args[1:]}
-	if stat, err := h.ReadFile(procFile(pid, "stat")); err == nil {
-		parseStat(string(stat), process)
+	stat, err := h.ReadFile(procFile(pid, "stat"))
+	if probes.Starved(err) {
+		return nil, err
 	}
+	parseStat(string(stat), process)
 	return process, nil
 }
 

@@ -66,7 +66,9 @@ func (c *healthCheck) awaitExit(ctx context.Context) error {
 func (c *healthCheck) run(ctx context.Context) probes.Result {
 	sighting := c.finder.lookAfresh(ctx)
 	process, address := sighting.Process, sighting.Settings.HealthzAddress
-	c.track(process)
+	if sighting.ProcessErr == nil { // A kubelet that is out of sight has not exited.
+		c.track(process)
+	}
 	if exits := len(c.earlyExits); exits >= loopLives && c.currentAge < shortLife {
 		return c.restarting("%d starts in %s each lasted under %s", exits, words.Span(loopWindow), words.Span(shortLife))
 	}
@@ -114,6 +116,8 @@ func (c *healthCheck) judgeProcess(ctx context.Context, process *host.Process, a
 		return probes.Passed("%s is running; its health port is switched off", subject)
 	case err == nil:
 		return probes.Passed("%s answers on %s", subject, address)
+	case probes.Starved(err):
+		return probes.Unreadable("the kubelet's health port", err)
 	case errors.Is(err, probes.ErrNoAnswer):
 		return probes.Failed(probes.ReasonKubeletHung, "%s is hung: %s gave no answer in %s", subject, address, words.Span(healthzPatience)).
 			WithRemedy("%s", host.RestartAdvice(c.service))
