@@ -47,6 +47,8 @@ type Publisher struct {
 	reading, writing, recording *trouble
 	failures                    map[Failure]*atomic.Int64
 	writes                      atomic.Int64
+	// unlisted is set while the Node cannot be read, which leaves the answers to our writes as the only news of it.
+	unlisted atomic.Bool
 
 	mu     sync.Mutex
 	ledger ledger
@@ -196,6 +198,9 @@ func (p *Publisher) write(ctx context.Context) error {
 		return err
 	}
 	p.writes.Add(1)
+	if p.unlisted.Load() { // Otherwise each heartbeat would vouch again for taints that it has not seen.
+		p.see(node, false)
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.node != nil && !olderThan(node, p.node) {

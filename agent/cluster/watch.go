@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"time"
 
@@ -30,6 +31,7 @@ func (p *Publisher) followNode(ctx context.Context) {
 
 func (p *Publisher) listAndWatch(ctx context.Context) error {
 	list, err := p.api.list(ctx)
+	p.unlisted.Store(err != nil)
 	if err != nil {
 		return err
 	}
@@ -39,12 +41,8 @@ func (p *Publisher) listAndWatch(ctx context.Context) error {
 	}
 	p.see(node, true)
 	for version := list.ResourceVersion; ; {
-		began := time.Now()
 		if version, err = p.watchFrom(ctx, version); err != nil {
 			return err
-		}
-		if time.Since(began) < shortestWatch {
-			return errWatchCut
 		}
 		// A server that shuts down ends every node's watch in the same instant.
 		if !sleep(ctx, rand.N(firstRetry)) {
@@ -55,12 +53,20 @@ func (p *Publisher) listAndWatch(ctx context.Context) error {
 
 // watchFrom returns the version from which to go on.
 func (p *Publisher) watchFrom(ctx context.Context, version string) (string, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	// A timeout on the request would end the watch itself, so only its opening is timed.
+	opening := time.AfterFunc(requestTimeout, cancel)
 	watcher, err := p.api.watch(ctx, version)
+	if !opening.Stop() {
+		return "", fmt.Errorf("opening the watch: %w", context.DeadlineExceeded)
+	}
 	if err != nil {
 		return "", err
 	}
 	defer watcher.Stop()
-	// A watch whose connection broke looks like one that opened and ended, so it has to last to count.
+	// A watch whose connection broke or timed out looks like one that opened and ended, so it has to last to count.
+	opened := time.Now()
 	established := time.NewTimer(shortestWatch)
 	defer established.Stop()
 	for {
@@ -70,6 +76,9 @@ func (p *Publisher) watchFrom(ctx context.Context, version string) (string, erro
 		case <-established.C:
 			p.reading.succeeded()
 		case event, open := <-watcher.ResultChan():
+			if !open && time.Since(opened) < shortestWatch {
+				return "", errWatchCut
+			}
 			if !open {
 				return version, nil
 			}
