@@ -5,6 +5,10 @@ LAB_TOOLS ?= /opt/lab
 # For example TESTFLAGS=-race, or SUITES=./deploy/e2e/agent.
 TESTFLAGS ?=
 SUITES    ?= ./deploy/e2e/...
+# For `make dist`.
+DIST       ?= dist
+PLATFORMS  ?= linux/amd64 linux/arm64 windows/amd64
+BUILDFLAGS ?= -trimpath
 
 CHART_VERSION := $(shell sed -n 's/^appVersion: //p' deploy/chart/Chart.yaml)
 
@@ -53,6 +57,9 @@ install: build
 	install -d '$(DESTDIR)$(PREFIX)/bin'
 	install -m 755 bin/nodevet '$(DESTDIR)$(PREFIX)/bin/nodevet'
 	ln -sf nodevet '$(DESTDIR)$(PREFIX)/bin/kubectl-nodevet'
+
+dist: build
+	VERSION=$(VERSION) BUILDFLAGS=$(BUILDFLAGS) deploy/package/dist.sh bin/nodevet '$(DIST)' $(PLATFORMS)
 
 manifest:
 	deploy/render.sh >deploy/nodevet.yaml
