@@ -73,7 +73,7 @@ runtime_type = "io.containerd.runc.v2"
 options = {SystemdCgroup = true}
 EOT
   TMPDIR=$dir start "$1" nsenter "--net=/run/netns/$NET" qemu-system-x86_64 \
-    -accel "${VM_ACCEL:-tcg}" -m "$NODE_MEM_MB" -nodefaults -display none -no-reboot \
+    -accel "${VM_ACCEL:-tcg}" -m "$NODE_MEM_MB" -nodefaults -display none \
     -serial "file:$dir/console.log" -device virtio-rng \
     -drive "file=$VM/root.img,format=raw,if=virtio,snapshot=on" \
     -nic "tap,ifname=tap$2,script=no,model=virtio,mac=02:00:00:00:01:$(printf %02x "$2")" \
