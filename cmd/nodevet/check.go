@@ -21,7 +21,13 @@ func newCheckCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 	}
 	pass := newOnePass(cmd)
-	cmd.RunE = func(*cobra.Command, []string) error { return pass.run(probes.AfterJoin) }
+	list := cmd.Flags().Bool("list", false, "describe every check, those of preflight too, and run none")
+	cmd.RunE = func(*cobra.Command, []string) error {
+		if *list {
+			return pass.list()
+		}
+		return pass.run(probes.AfterJoin)
+	}
 	return cmd
 }
 
@@ -57,6 +63,18 @@ func (p onePass) run(stage probes.Stage) error {
 		return err
 	}
 	return exitStatusOf(results, c.Strict)
+}
+
+func (p onePass) list() error {
+	c, err := p.load()
+	if err != nil {
+		return err
+	}
+	checks, err := suite.New(&c, probes.Always)
+	if err != nil {
+		return err
+	}
+	return report.Write(p.cmd.OutOrStdout(), *p.format, report.NewCatalogue(checks.Probes), report.List)
 }
 
 func exitStatusOf(results probes.Report, strict bool) exitStatus {

@@ -53,7 +53,9 @@ func TestOnABoxedNode(t *testing.T) {
 		node.Sh(t, "svc stop kubelet")
 		wantNoAlarm(t, node.Nodevet(t, "preflight", "-o", "json"))
 		lab.Background(t, node.Command("busybox", "httpd", "-f", "-p", "10250", "-h", "/run"))
-		lab.Eventually(t, lab.Patience, func() error { return node.Exec(t, "grep", "-qs", ":280A 0*:0000 0A", "/proc/net/tcp", "/proc/net/tcp6").Err() })
+		lab.Eventually(t, lab.Patience, func() error {
+			return node.Exec(t, "grep", "-qs", ":280A 0*:0000 0A", "/proc/net/tcp", "/proc/net/tcp6").Err()
+		})
 		want(t, run(t, "preflight"), "network.ports", probes.Fail, "10250", "busybox (pid")
 	})
 

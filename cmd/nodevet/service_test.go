@@ -1,0 +1,38 @@
+package main
+
+import (
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/spf13/cobra"
+)
+
+func agentFlagsFor(t *testing.T, args ...string) ([]string, error) {
+	t.Helper()
+	s := newSettings(&cobra.Command{})
+	s.addAgentFlags()
+	if err := s.cmd.ParseFlags(args); err != nil {
+		t.Fatal(err)
+	}
+	command, err := s.agentCommand()
+	return command.Flags, err
+}
+
+func TestTheServiceGetsTheGivenFlagsWithAbsolutePaths(t *testing.T) {
+	dir := t.TempDir()
+	t.Chdir(dir)
+	got, err := agentFlagsFor(t, "--host-root", ".", "--kubeconfig", "kubelet.conf", "--skip", "swap", "--skip", "clock", "--expose-status")
+	want := []string{"--expose-status=true", "--host-root=" + dir, "--kubeconfig=" + filepath.Join(dir, "kubelet.conf"), "--skip=swap,clock"}
+	if err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestABadSettingIsRefusedBeforeAServiceIsInstalled(t *testing.T) {
+	for _, args := range [][]string{{"--profile", "k4s"}, {"--only", "swop"}, {"--listen", "20260"}} {
+		if _, err := agentFlagsFor(t, args...); err == nil {
+			t.Errorf("%q is accepted", args)
+		}
+	}
+}

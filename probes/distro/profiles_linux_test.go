@@ -1,0 +1,110 @@
+package distro_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"nodevet/probes"
+	"nodevet/probes/distro"
+	"nodevet/probes/internal/hosttest"
+	"nodevet/probes/kubelet"
+)
+
+type files = hosttest.Files
+
+func settingsOf(t *testing.T, sets ...files) (distro.Profile, string, kubelet.Sighting) {
+	t.Helper()
+	h := hosttest.New(t, sets...).Host
+	profile, evidence, err := distro.Choose(distro.Auto, h)
+	if err != nil {
+		t.Fatal(err)
+	}
+	finder, err := kubelet.NewFinder(h, profile, "", "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return profile, evidence, finder.Look(t.Context())
+}
+
+func TestEachProfileFindsItsKubeletsConfig(t *testing.T) {
+	const config, flag = `{"evictionHard": {"nodefs.available": "7%"}}`, "--eviction-hard=nodefs.available<7%"
+	for name, tree := range map[string]files{
+		"kubeadm":   {"/var/lib/kubelet/kubeadm-flags.env": "", "/var/lib/kubelet/config.yaml": config},
+		"k3s":       {"/var/lib/rancher/k3s/agent/etc/kubelet.conf.d/00-k3s-defaults.conf": config},
+		"rke2":      {"/var/lib/rancher/rke2/agent/etc/kubelet.conf.d/00-rke2-defaults.conf": config},
+		"k0s":       {"/var/lib/k0s/kubelet.conf": "", "/run/k0s/kubelet/config.yaml": config},
+		"microk8s":  {distro.MicroK8sData + "/args/kubelet": `--eviction-hard="nodefs.available<7%"`},
+		"openshift": {"/etc/machine-config-daemon/currentconfig": "", "/etc/kubernetes/kubelet.conf": config},
+		"eks":       {"/etc/kubernetes/kubelet/config.json": "{}", "/etc/kubernetes/kubelet/config.json.d/40-nodeadm.conf": config},
+		"aks":       {"/opt/azure/containers/provision.sh": "", "/etc/default/kubelet": "KUBELET_FLAGS=" + flag},
+		"gke":       {"/home/kubernetes/kubelet-config.yaml": config},
+		"talos":     {"/etc/kubernetes/kubeconfig-kubelet": "", "/etc/kubernetes/kubelet.yaml": config},
+		"rke1":      {"/etc/kubernetes/ssl/kubecfg-kube-node.yaml": "", "/proc/9/cmdline": "kubelet\x00" + flag},
+		"generic":   {"/var/lib/kubelet/config.yaml": config},
+	} {
+		t.Run(name, func(t *testing.T) {
+			// A stray kubeadm binary must not outweigh a distribution's own state.
+			stray := files{"/proc/uptime": "1 1"}
+			if name != "generic" {
+				stray["/usr/bin/kubeadm"] = ""
+			}
+			profile, evidence, sighting := settingsOf(t, stray, tree)
+			if profile.Name != name || !strings.HasPrefix(evidence, "found ") {
+				t.Errorf("detected %s (%s)", profile.Name, evidence)
+			}
+			if got := sighting.Settings.Hard[probes.NodeFSAvailable]; got.Text != "7%" || sighting.SettingsErr != nil {
+				t.Errorf("threshold = %+v, %v", got, sighting.SettingsErr)
+			}
+			for _, role := range distro.Roles() {
+				if len(profile.Needs(role).Ports) == 0 {
+					t.Errorf("a %s has no ports", role)
+				}
+			}
+		})
+	}
+}
+
+func TestK3sKeepsItsKubeletsFlagsInItsOwnConfig(t *testing.T) {
+	const config, unit = "/etc/rancher/k3s/config.yaml", "/etc/systemd/system/k3s-agent.service"
+	const listed = "token: secret\r\nkubelet-arg:\r\n  - eviction-hard=memory.available<300Mi\r\n"
+	for name, c := range map[string]struct {
+		tree files
+		want string
+	}{
+		"none for memory by default": {files{config: ""}, ""},
+		"a list":                     {files{config: listed}, "300Mi"},
+		"one item":                   {files{config: "kubelet-arg: --eviction-hard=memory.available<1Gi"}, "1Gi"},
+		"a drop-in adds":             {files{config: listed, config + ".d/a.yaml": "kubelet-arg+: [max-pods=9]"}, "300Mi"},
+		"a drop-in replaces":         {files{config: listed, config + ".d/a.yaml": "kubelet-arg: [max-pods=9]"}, ""},
+		"the unit wins": {files{
+			config: listed, unit: "[Service]\nExecStart=/usr/local/bin/k3s \\\n  agent \\\n\t'--kubelet-arg' \\\n\t'eviction-hard=memory.available<2Gi' \\\n\n",
+		}, "2Gi"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, _, sighting := settingsOf(t, hosttest.Process(9, time.Hour, "k3s-agent"), c.tree)
+			if got := sighting.Settings.Hard[probes.MemoryAvailable].Text; got != c.want || sighting.Process == nil || sighting.SettingsErr != nil {
+				t.Errorf("threshold = %q, process = %v, %v", got, sighting.Process, sighting.SettingsErr)
+			}
+		})
+	}
+	if _, _, sighting := settingsOf(t, files{config: "token: *secret"}); sighting.SettingsErr == nil || strings.Contains(sighting.SettingsErr.Error(), "secret") {
+		t.Errorf("a broken config gives %v", sighting.SettingsErr)
+	}
+}
+
+func TestAServerRunsUnderItsOwnUnit(t *testing.T) {
+	profile, _, _ := settingsOf(t, files{"/etc/rancher/rke2/config.yaml": "", "/etc/systemd/system/multi-user.target.wants/rke2-server.service": ""})
+	if profile.Kubelet.Service != "rke2-server" || profile.Runtime.Service != "rke2-server" {
+		t.Errorf("services = %s, %s", profile.Kubelet.Service, profile.Runtime.Service)
+	}
+}
+
+func TestAMistypedRoleOrProfileOffersTheNearest(t *testing.T) {
+	if _, err := distro.ParseRole("controlplane"); err == nil || !strings.Contains(err.Error(), `"control-plane"`) {
+		t.Error(err)
+	}
+	if _, _, err := distro.Choose("mikrok8s", hosttest.New(t).Host); err == nil || !strings.Contains(err.Error(), `"microk8s"`) {
+		t.Error(err)
+	}
+}

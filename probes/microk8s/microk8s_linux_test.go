@@ -1,0 +1,151 @@
+package microk8s
+
+import (
+	"context"
+	"net"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	"nodevet/probes"
+	"nodevet/probes/distro"
+	"nodevet/probes/host"
+	"nodevet/probes/internal/hosttest"
+	"nodevet/probes/kubelet"
+)
+
+type files = hosttest.Files
+
+const (
+	data  = distro.MicroK8sData
+	locks = data + "/var/lock/"
+	year  = 365 * 24 * time.Hour
+
+	current = "containerd cluster-agent kubelite apiserver-kicker apiserver-proxy k8s-dqlite etcd flanneld"
+	oldest  = "containerd kubelet proxy apiserver scheduler controller-manager apiserver-kicker etcd"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// newCheck returns the check on a healthy host whose snap declares these units, and some of which are in another state.
+func newCheck(t *testing.T, declared string, states map[string]host.Service) (*check, *hosttest.Fixture) {
+	t.Helper()
+	fixture := hosttest.New(t, hosttest.Process(9, time.Hour, "kubelite"), files{
+		locks + "lite.lock": "", locks + "ha-cluster": "", data + "/args/kubelet": "",
+		"/proc/sys/kernel/hostname": "w1", "/proc/meminfo": "MemTotal: 400000 kB\n",
+		"/proc/1/net/fib_trie":               "  |-- 10.0.0.5\n     /32 host LOCAL\n  |-- 10.0.0.255\n     /32 link BROADCAST\n",
+		backend + "/info.yaml":               "Address: 10.0.0.5:19001\n",
+		data + "/credentials/kubelet.config": hosttest.Kubeconfig("https://127.0.0.1:16443", data+"/certs/kubelet.crt"),
+		data + "/certs/kubelet.crt":          hosttest.Certificate(t, "system:node:w1", -year, year),
+	})
+	listener, err := net.Listen("unix", fixture.Prepare(datastoreSocket))
+	must(t, err)
+	server := grpc.NewServer(grpc.UnknownServiceHandler(func(_ any, stream grpc.ServerStream) error { return stream.SendMsg(&emptypb.Empty{}) }))
+	go func() { _ = server.Serve(listener) }()
+	t.Cleanup(server.Stop)
+
+	c := &check{Sources: Sources{Host: fixture.Host, Cluster: &probes.ClusterView{}}}
+	c.Profile, _, err = distro.Choose(distro.Auto, c.Host)
+	must(t, err)
+	c.Kubelet, err = kubelet.NewFinder(c.Host, c.Profile, "", "")
+	must(t, err)
+	c.services = func(_ context.Context, names ...string) (units []host.Service, _ error) {
+		for _, name := range names {
+			unit, set := states[strings.TrimPrefix(name, unitPrefix)]
+			if !set {
+				unit = host.Service{State: host.ServiceRunning, Enabled: true, PID: 9}
+			}
+			if unit.Name = name; !slices.Contains(strings.Fields(declared), short(unit)) {
+				unit.State = host.ServiceMissing
+			}
+			units = append(units, unit)
+		}
+		return units, nil
+	}
+	return c, fixture
+}
+
+func TestEachVersionAndRoleRunsItsOwnUnits(t *testing.T) {
+	for name, c := range map[string]struct{ declared, locks, want string }{
+		"current":        {current, "lite.lock ha-cluster", "containerd cluster-agent kubelite apiserver-kicker k8s-dqlite"},
+		"worker":         {current, "lite.lock ha-cluster clustered.lock", "containerd cluster-agent kubelite apiserver-proxy"},
+		"without HA":     {current, "lite.lock no-flanneld", "containerd cluster-agent kubelite apiserver-kicker etcd"},
+		"1.14":           {oldest, "", oldest},
+		"1.22, not lite": {oldest + " kubelite", "", oldest},
+	} {
+		t.Run(name, func(t *testing.T) {
+			check, fixture := newCheck(t, c.declared, nil)
+			fixture.Remove(locks)
+			for lock := range strings.FieldsSeq(c.locks) {
+				fixture.Write(files{locks + lock: ""})
+			}
+			units, err := check.expectedUnits(t.Context())
+			if got := strings.Join(shortNames(units), " "); err != nil || got != c.want {
+				t.Errorf("got %s, %v", got, err)
+			}
+		})
+	}
+}
+
+func TestEachWayOfBeingDownHasItsOwnReasonAndRemedy(t *testing.T) {
+	booting, server := files{"/proc/uptime": "40.0 1"}, data+"/certs/server.crt"
+	stopped := host.Service{State: host.ServiceStopped, Enabled: true}
+	for name, c := range map[string]struct {
+		kubelite host.Service
+		write    files
+		remove   string
+		notReady bool
+		status   probes.Status
+		reason   probes.Reason
+		says     string
+	}{
+		"healthy":               {status: probes.Pass, reason: "OK", says: "5 units are active"},
+		"stopped on purpose":    {write: files{locks + "stopped.lock": "", "/proc/uptime": "9 1"}, status: probes.Fail, reason: reasonStopped, says: "`microk8s start`"},
+		"inactive":              {kubelite: stopped, status: probes.Fail, reason: reasonUnitInactive, says: "kubelite is stopped"},
+		"a normal boot":         {kubelite: stopped, write: booting, status: probes.Warn, reason: probes.ReasonStarting},
+		"disabled at boot":      {kubelite: host.Service{State: host.ServiceStopped}, write: booting, status: probes.Fail, reason: reasonUnitInactive},
+		"running but disabled":  {kubelite: host.Service{State: host.ServiceRunning}, status: probes.Warn, reason: reasonUnitDisabled},
+		"failed":                {kubelite: host.Service{State: host.ServiceFailed, ExitStatus: 2}, status: probes.Fail, reason: reasonUnitFailed, says: "status 2"},
+		"looping":               {kubelite: host.Service{State: host.ServiceRestarting, Restarts: 9}, status: probes.Fail, reason: reasonUnitLooping, says: "journalctl"},
+		"looped long ago":       {kubelite: host.Service{State: host.ServiceRunning, Restarts: 9, PID: 9, Enabled: true}, status: probes.Pass, reason: "OK"},
+		"too little memory":     {kubelite: stopped, write: files{locks + "low-memory-guard.lock": ""}, status: probes.Fail, reason: reasonLowMemory},
+		"not Ready":             {notReady: true, status: probes.Fail, reason: reasonNotReady, says: "microk8s stop && microk8s start"},
+		"not Ready yet":         {notReady: true, write: hosttest.Process(9, time.Second, "kubelite"), status: probes.Warn, reason: probes.ReasonStarting},
+		"no datastore":          {remove: datastoreSocket, status: probes.Fail, reason: reasonDatastore},
+		"a new address":         {write: files{backend + "/info.yaml": "Address: 10.0.0.255:19001"}, status: probes.Fail, reason: reasonAddressChanged},
+		"a stale --node-ip":     {write: files{data + "/args/kubelet": "--node-ip=10.0.0.6"}, status: probes.Fail, reason: reasonAddressChanged, says: "args/kubelet"},
+		"renamed and not Ready": {notReady: true, write: files{"/proc/sys/kernel/hostname": "w2"}, status: probes.Fail, reason: reasonNameChanged, says: "set-hostname w1"},
+		"renamed":               {write: files{"/proc/sys/kernel/hostname": "w2"}, status: probes.Warn, reason: reasonNameChanged},
+		"expired":               {write: files{server: hosttest.Certificate(t, "a", -year, -time.Hour)}, status: probes.Fail, reason: reasonExpired, says: "--cert server.crt"},
+		"expiring":              {write: files{server: hosttest.Certificate(t, "a", -year, time.Hour)}, status: probes.Warn, reason: reasonExpiring},
+		"not yet valid":         {write: files{server: hosttest.Certificate(t, "a", time.Hour, year)}, status: probes.Fail, reason: reasonNotYetValid, says: "set the clock"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			states := map[string]host.Service{}
+			if c.kubelite.State != "" {
+				states["kubelite"] = c.kubelite
+			}
+			check, fixture := newCheck(t, current, states)
+			fixture.Write(c.write)
+			if c.remove != "" {
+				fixture.Remove(c.remove)
+			}
+			if c.notReady {
+				check.Cluster.SetNode("w1", false)
+			}
+			got := check.run(t.Context())
+			if got.Status != c.status || got.Reason != c.reason || !strings.Contains(got.Message+got.Remedy, c.says) {
+				t.Errorf("got %s %s: %s; %s", got.Status, got.Reason, got.Message, got.Remedy)
+			}
+		})
+	}
+}

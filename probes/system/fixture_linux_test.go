@@ -1,0 +1,157 @@
+package system
+
+import (
+	"cmp"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"nodevet/probes"
+	"nodevet/probes/cri"
+	"nodevet/probes/distro"
+	"nodevet/probes/docker"
+	"nodevet/probes/internal/hosttest"
+	"nodevet/probes/kubelet"
+)
+
+type files = hosttest.Files
+
+const (
+	kubeletConfig = "/var/lib/kubelet/config.yaml"
+	forwardFile   = "/proc/sys/net/ipv4/ip_forward"
+	bridgeFile    = "/proc/sys/net/bridge/bridge-nf-call-iptables"
+	nameFile      = "/proc/sys/kernel/hostname"
+	modulesDir    = "/lib/modules/6.1.0-9/"
+	swapHeader    = "Filename\tType\tSize\tUsed\tPriority\n"
+	swapOn        = swapHeader + "/swap.img file 16380 0 -2\n"
+	// listening is port 10250 on every address.
+	listening = "   0: 00000000:280A 00000000:0000 0A 00000000:00000000 00:00000000 00000000     0        0 4242 1 0 100 0 0 10 0\n"
+)
+
+// preparedHost follows kubeadm's installation guide.
+func preparedHost() files {
+	host := files{
+		"/proc/cpuinfo": "processor\t: 0\n\nprocessor\t: 1\n", "/proc/meminfo": "MemTotal: 3900000 kB\nMemFree: 3000000 kB\n",
+		"/proc/swaps": swapHeader, "/proc/filesystems": "nodev\toverlay\n", "/proc/modules": "br_netfilter 32768 0 - Live 0x0\n",
+		"/proc/1/mountinfo": "1 0 8:1 / / rw - ext4 /dev/sda1 rw\n", "/proc/1/net/tcp": "",
+		"/proc/1/net/route": "eth0\t00000000\t0100000A\t0003\t0\t0\t0\t00000000\t0\t0\t0\n",
+		"/proc/self/status": "Name:\tx\nSeccomp:\t0\n",
+		nameFile:            "w1\n", "/proc/sys/kernel/osrelease": "6.1.0-9\n", forwardFile: "1\n", bridgeFile: "1\n",
+		"/proc/sys/net/netfilter/nf_conntrack_max": "1000\n", "/proc/sys/net/netfilter/nf_conntrack_count": "10\n",
+		"/proc/sys/fs/inotify/max_user_instances": "128\n", "/proc/sys/fs/inotify/max_user_watches": "30000\n",
+		"/proc/sys/fs/file-nr":              "900\t0\t18446744073709551615\n",
+		"/sys/fs/cgroup/cgroup.controllers": "cpuset cpu io memory pids\n",
+		"/etc/resolv.conf":                  "nameserver 10.0.0.2\n",
+		"/etc/sysctl.d/k8s.conf":            "net.ipv4.ip_forward = 1\r\n", "/etc/modules-load.d/k8s.conf": "\uFEFFbr_netfilter\r\n",
+		"/etc/systemd/system/multi-user.target.wants/kubelet.service": "", "/etc/systemd/system/multi-user.target.wants/containerd.service": "",
+	}
+	for _, program := range strings.Fields("sh kubeadm kubelet mount umount losetup cp iptables") {
+		host["/usr/bin/"+program] = ""
+	}
+	for _, kind := range strings.Fields("ipc mnt net pid uts") {
+		host["/proc/self/ns/"+kind] = ""
+	}
+	return host
+}
+
+// runningNode is what a join as w1 adds.
+func runningNode(t *testing.T) files {
+	t.Helper()
+	node := hosttest.Process(70, time.Hour, "/usr/bin/kubelet", "--config="+kubeletConfig, "--kubeconfig=/etc/kubernetes/kubelet.conf")
+	maps.Copy(node, files{
+		kubeletConfig:                  "kubeReserved: {memory: 200Mi}\n",
+		"/etc/kubernetes/kubelet.conf": hosttest.Kubeconfig("https://10.0.0.10:6443", "/client.pem"),
+		"/client.pem":                  hosttest.Certificate(t, "system:node:w1", -time.Hour, time.Hour),
+	})
+	return node
+}
+
+// scene is a prepared host with something changed, and what one check should make of it.
+type scene struct {
+	name    string
+	stage   probes.Stage
+	joined  bool
+	profile string
+	role    distro.Role
+	version string
+	write   files
+	remove  []string
+	links   map[string]string
+	cluster func(*probes.ClusterView)
+
+	check  probes.ID
+	status probes.Status
+	// says must be in the message or the remedy.
+	says string
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func (c scene) sources(t *testing.T) *Sources {
+	t.Helper()
+	fixture := hosttest.New(t, preparedHost())
+	if c.joined {
+		fixture.Write(runningNode(t))
+	}
+	for _, path := range c.remove {
+		fixture.Remove(path)
+	}
+	fixture.Write(c.write)
+	for path, target := range c.links {
+		must(t, os.Symlink(target, fixture.Prepare(path)))
+	}
+	s := &Sources{Host: fixture.Host, Role: cmp.Or(c.role, distro.Worker), Stage: cmp.Or(c.stage, probes.BeforeJoin), Cluster: &probes.ClusterView{}}
+	if c.joined {
+		s.Stage = cmp.Or(c.stage, probes.AfterJoin)
+	}
+	if c.cluster != nil {
+		c.cluster(s.Cluster)
+	}
+	var err error
+	s.Profile, _, err = distro.Choose(c.profile, s.Host)
+	must(t, err)
+	s.Kubelet, err = kubelet.NewFinder(s.Host, s.Profile, "", c.version)
+	must(t, err)
+	s.Runtime, err = cri.NewClient(s.Host, s.Profile.Runtime, s.Kubelet, "")
+	must(t, err)
+	s.Docker, err = docker.NewClient(s.Host, s.Profile.Docker, "")
+	must(t, err)
+	return s
+}
+
+func expect(t *testing.T, s *Sources, id probes.ID, status probes.Status, says string) probes.Result {
+	t.Helper()
+	all := Probes(s)
+	probe := all[slices.IndexFunc(all, func(p probes.Probe) bool { return p.ID == id })]
+	got := (&probes.Runner{Probe: probe}).Check(t.Context())
+	if got.Status != status || !strings.Contains(got.Message+" | "+got.Remedy, says) {
+		t.Errorf("%s is %s: %s | %s\nwant %s with %q", id, got.Status, got.Message, got.Remedy, status, says)
+	}
+	if (status == probes.Fail || status == probes.Warn) && got.Remedy == "" {
+		t.Errorf("%s has no remedy", id)
+	}
+	return got
+}
+
+func play(t *testing.T, check probes.ID, scenes ...scene) {
+	t.Helper()
+	for _, c := range scenes {
+		t.Run(c.name, func(t *testing.T) { expect(t, c.sources(t), cmp.Or(c.check, check), c.status, c.says) })
+	}
+}
+
+// clearProxies keeps the developer's shell out of the results.
+func clearProxies(t *testing.T) {
+	t.Helper()
+	for _, name := range []string{"HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy"} {
+		t.Setenv(name, "")
+	}
+}
