@@ -17,7 +17,7 @@ func TestTheCensusSeesThisProcessAndItsInotifyInstance(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer unix.Close(fd) //nolint:errcheck // Nothing was written.
+	defer unix.Close(fd)
 	h := &Host{}
 	if !slices.ContainsFunc(slices.Collect(h.Census(ample())), func(m Member) bool {
 		return m.PID == os.Getpid() && m.Parent == os.Getppid() && m.Threads > 1 && !m.Kernel && !m.Zombie
