@@ -33,6 +33,7 @@ It never uses $KUBECONFIG or ~/.kube/config.`,
 		}
 		return runAgent(cmd.Context(), &c, *format, cmd.OutOrStdout(), cmd.ErrOrStderr())
 	}
+	allowServiceManager(cmd)
 	return cmd
 }
 

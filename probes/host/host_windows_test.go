@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net"
+	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,6 +17,7 @@ import (
 	"time"
 
 	"golang.org/x/sys/windows"
+	"golang.org/x/sys/windows/registry"
 	"golang.org/x/sys/windows/svc/mgr"
 
 	"nodevet/probes/host"
@@ -188,5 +191,34 @@ func TestWindowsServicesShowStateAndStartType(t *testing.T) {
 		if got[0] != want || got[1].State != host.ServiceMissing {
 			t.Errorf("got %+v, want %+v and a missing one", got, want)
 		}
+	}
+}
+
+func TestWindowsListenerNamesItsHolder(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	noError(t, err)
+	defer listener.Close()
+	address := netip.MustParseAddrPort(listener.Addr().String())
+	got, err := new(host.Host).Listeners(int(address.Port()))
+	noError(t, err)
+	if len(got) != 1 || got[0].Address != address || got[0].Holder == nil || got[0].Holder.Name != "host.test" {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestWindowsVariablesHaveOneSpelling(t *testing.T) {
+	const path = `SYSTEM\CurrentControlSet\Services\nodevet-test-environment`
+	t.Setenv("Https_Proxy", "http://process.invalid")
+	startDaemon(t, "proxied.exe")
+	h := new(host.Host)
+	if got, err := h.Environment(awaitProcess(t, "proxied")); !slices.Contains(got, "HTTPS_PROXY=http://process.invalid") {
+		t.Errorf("the process's variable is missing: %v", err)
+	}
+	key, _, err := registry.CreateKey(registry.LOCAL_MACHINE, path, registry.SET_VALUE)
+	noError(t, err)
+	noError(t, errors.Join(key.SetStringsValue("Environment", []string{"No_Proxy=.invalid"}), key.Close()))
+	defer func() { noError(t, registry.DeleteKey(registry.LOCAL_MACHINE, path)) }()
+	if got := h.ServiceEnvironment("nodevet-test-environment"); !slices.Contains(got, "OS=Windows_NT") || got[len(got)-1] != "NO_PROXY=.invalid" {
+		t.Errorf("got %q", got)
 	}
 }

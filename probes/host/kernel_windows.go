@@ -7,6 +7,3 @@ func (*Host) ClockSynchronised() (bool, error) { return false, errors.ErrUnsuppo
 
 // InotifyExhausted is false, since Windows has no inotify.
 func (*Host) InotifyExhausted() bool { return false }
-
-// Environment is not supported, since it means reading another process's memory.
-func (*Host) Environment(*Process) ([]string, error) { return nil, errors.ErrUnsupported }

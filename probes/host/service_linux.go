@@ -91,3 +91,6 @@ func unitState(load, active, sub string) ServiceState {
 		return ServiceStopped
 	}
 }
+
+// ServiceEnvironment returns the variables that a service is given. Of two with one name, the later wins.
+func (h *Host) ServiceEnvironment(service string) []string { return h.UnitEnvironment(service) }

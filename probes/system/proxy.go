@@ -19,7 +19,7 @@ const reasonProxyCaptures probes.Reason = "ProxyCapturesServer"
 func (s *Sources) proxyProbes() []probes.Probe {
 	return []probes.Probe{{
 		ID:    "network.proxy",
-		Reads: "HTTPS_PROXY and NO_PROXY of this shell (in preflight), the kubelet and the runtime, from their processes or units",
+		Reads: "HTTPS_PROXY and NO_PROXY of this shell (in preflight), the kubelet and the runtime, from their processes or services, and Docker's own proxy settings",
 		Why:   "A proxy meant for pulling images also captures the API server's address, unless NO_PROXY names it.",
 		Run:   s.proxy,
 	}}
@@ -86,7 +86,16 @@ func (s *Sources) environments(ctx context.Context) []environment {
 		}
 		all = append(all, environment{"the runtime", s.environmentOf(process, service)})
 	}
-	return all
+	return append(all, s.engineEnvironment(ctx)...)
+}
+
+// engineEnvironment is the proxy that Docker reports, which daemon.json can set without any variable.
+func (s *Sources) engineEnvironment(ctx context.Context) []environment {
+	if !s.Profile.Docker.Required && s.Runtime.Service(ctx) != "docker" {
+		return nil
+	}
+	engine, _ := s.Docker.Engine(ctx) // One that is down has no proxy.
+	return []environment{{"the Docker engine", []string{"HTTP_PROXY=" + engine.HTTPProxy, "HTTPS_PROXY=" + engine.HTTPSProxy, "NO_PROXY=" + engine.NoProxy}}}
 }
 
 // environmentOf prefers what a daemon runs with to what its unit will give it.
@@ -96,5 +105,5 @@ func (s *Sources) environmentOf(process *host.Process, service string) []string 
 			return variables
 		}
 	}
-	return s.Host.UnitEnvironment(service)
+	return s.Host.ServiceEnvironment(service)
 }

@@ -2,6 +2,7 @@
 # Runs Windows programs on Linux, in a Wine prefix that reports Windows Server 2019 (build 17763).
 #
 #   prefix        create $WINEPREFIX, unless it exists
+#   boot          start it, until wineserver -k
 #   test ARGS...  go test for Windows, in a prefix that is removed afterwards
 #
 # Needs Debian's wine, wine64 and gcc-mingw-w64-x86-64-win32.
@@ -21,14 +22,15 @@ cmd_prefix() {
   touch "$WINEPREFIX/ready"
 }
 
+# Wine's own daemons would otherwise inherit a test's output, and go test would wait for them.
+cmd_boot() { { wineserver -p && wine wineboot; } </dev/null &>/dev/null; }
+
 cmd_test() {
   SCRATCH=$(mktemp -d)
   export WINEPREFIX=$SCRATCH/prefix
   trap 'wineserver -k; wineserver -w; rm -rf "$SCRATCH"' EXIT
   cmd_prefix
-  # Wine's own daemons would otherwise inherit a test's output, and go test would wait for them.
-  wineserver -p
-  wine wineboot </dev/null &>/dev/null
+  cmd_boot
   printf '{"Replace": {"%s": "%s"}}' "$(go env GOROOT)/src/testing/wine_windows.go" "$HERE/testing_windows.go.txt" >"$SCRATCH/overlay.json"
   CGO_ENABLED=0 GOOS=windows go test -overlay "$SCRATCH/overlay.json" -exec wine -vet off -count 1 "$@"
 }
