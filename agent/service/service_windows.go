@@ -112,7 +112,10 @@ func restartOnFailure(service *mgr.Service) error {
 	if err := service.SetRecoveryActions(actions, forgetAfterSeconds); err != nil {
 		return err
 	}
-	return service.SetRecoveryActionsOnNonCrashFailures(true)
+	if err := service.SetRecoveryActionsOnNonCrashFailures(true); !errors.Is(err, windows.ERROR_INVALID_LEVEL) { // Wine lacks the setting.
+		return err
+	}
+	return nil
 }
 
 func start(ctx context.Context, service *mgr.Service) error {

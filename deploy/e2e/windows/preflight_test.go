@@ -45,8 +45,8 @@ func (m *machine) rancherRefusesCommunity(t *testing.T) {
 		t.Errorf("got %s", r.run)
 	}
 
+	t.Log(m.run(t, nodevet, "preflight", "--profile", "rancher-windows", "--only", "docker,windows").Stdout)
 	text := m.run(t, nodevet, "preflight").Stdout
-	t.Log(text)
 	must(t, contains(text, "profile generic-windows", "WARN  docker.edition", "community edition", "--profile rancher-windows"))
 	if strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && (r < ' ' || r > '~') }) {
 		t.Errorf("redirected output is not plain ASCII, which every code page shows: %q", text)
@@ -85,12 +85,13 @@ func (m *machine) everyProblemInOnePass(t *testing.T) {
 	r.expect(t, probes.DockerEdition, probes.Fail)
 	r.expect(t, "docker.mode", probes.Fail, "linux containers")
 	r.expect(t, "windows.containers", probes.Fail, "Install-WindowsFeature")
+	r.expect(t, "server.connection", probes.Pass)
 	r.expect(t, "host.name", probes.Fail, "win_1")
 	r.expect(t, "windows.reboot", probes.Warn, "Restart-Computer")
 	r.expect(t, "windows.runtimeService", probes.Warn, "docker is disabled, though dockerd runs outside it")
 	// No proxy captures loopback, and the test may contact nothing else, so this run makes no contact.
 	r = m.report(t, "preflight", "--profile", "rancher-windows", "--server", "https://rancher.invalid", "--only", "network.proxy")
-	r.expect(t, "network.proxy", probes.Warn, "the Docker engine (proxy.invalid:3128)", "rancher.invalid")
+	r.expect(t, "network.proxy", probes.Warn, "the Docker engine (http://proxy.invalid:3128)", "rancher.invalid")
 	if strings.Contains(r.run.Stdout, "secret") {
 		t.Errorf("the proxy's password is in %s", r.run)
 	}

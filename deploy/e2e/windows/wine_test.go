@@ -35,7 +35,7 @@ func newMachine(t *testing.T) *machine {
 	setUp := lab.Background(t, m.linux(lab.RepoPath("deploy/e2e/wine/wine.sh"), "prefix"))
 	t.Cleanup(func() { lab.Run(t, m.linux("sh", "-c", "wineserver -k; wineserver -w")) })
 	built := t.TempDir() + "/"
-	build := exec.Command("go", "build", "-tags", "e2e", "-o", built, "./cmd/nodevet", "./deploy/e2e/windows/standin")
+	build := exec.Command("go", "build", "-tags", "e2e", "-ldflags", "-s -w", "-o", built, "./cmd/nodevet", "./deploy/e2e/windows/standin")
 	build.Dir, build.Env = lab.RepoPath("."), append(os.Environ(), "CGO_ENABLED=0", "GOOS=windows", "GOARCH=amd64")
 	lab.Run(t, build).OK(t)
 	lab.Eventually(t, lab.Patience, func() error {
@@ -48,7 +48,8 @@ func newMachine(t *testing.T) *machine {
 
 	must(t, os.Link(built+"nodevet.exe", m.prepare(t, nodevet)))
 	for _, name := range []string{"dockerd", "containerd", "kubelet", "hns", "hog"} {
-		must(t, os.Link(built+"standin.exe", m.prepare(t, `C:\bin\`+name+".exe")))
+		// Wine would call every link to one file by the same name.
+		lab.Run(t, exec.Command("cp", built+"standin.exe", m.prepare(t, `C:\bin\`+name+".exe"))).OK(t)
 	}
 	lab.Run(t, exec.Command("x86_64-w64-mingw32-gcc", "-shared", "-o", m.prepare(t, `C:\windows\system32\vmcompute.dll`),
 		"testdata/vmcompute.c", "-lole32")).OK(t)
