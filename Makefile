@@ -16,7 +16,7 @@ export LAB_TOOLS
 export PATH := $(PATH):$(LAB_TOOLS)/dev/bin
 export CGO_ENABLED := $(if $(filter -race,$(TESTFLAGS)),1,0)
 
-.PHONY: build run test lint tools e2e e2e-vm bench soak image install dist manifest clean
+.PHONY: build run test test-windows lint tools e2e e2e-vm bench soak image install dist manifest clean
 
 build:
 	go build -ldflags '-s -w -X main.version=$(VERSION)' -o bin/nodevet ./cmd/nodevet
@@ -27,9 +27,13 @@ run: build
 test:
 	go test $(TESTFLAGS) ./...
 
+# The tests with Windows in their names, under Wine. The others read Linux fixtures.
+test-windows:
+	deploy/e2e/wine/wine.sh test -run Windows $(TESTFLAGS) ./probes/host ./probes/windows ./probes/pressure ./probes/docker ./agent/service
+
 lint:
 	golangci-lint run --build-tags e2e,vm,bench ./...
-	GOOS=windows golangci-lint run ./...
+	GOOS=windows golangci-lint run --build-tags e2e ./...
 
 # Installs what lint, e2e, dist and manifest need. Debian, as root.
 tools:

@@ -15,7 +15,7 @@ func newCheckCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check",
 		Short: "Check this host once, as it is now",
-		Long:  "Check this host once, as it is now. It needs no cluster. Run it as root to see everything.",
+		Long:  "Check this host once, as it is now. It needs no cluster. Run it as root or Administrator to see everything.",
 		Example: `  nodevet check
   nodevet check --only nodefs,imagefs -o json`,
 		Args: cobra.NoArgs,

@@ -13,7 +13,7 @@ func newPreflightCommand() *cobra.Command {
 		Use:   "preflight",
 		Short: "Check that this host is fit to join a cluster",
 		Long: `List what will go wrong when this host joins a cluster, each with its fix.
-It changes nothing, needs no credentials, and contacts no address but --server. Run it as root.`,
+It changes nothing, needs no credentials, and contacts no address but --server. Run it as root or Administrator.`,
 		Example: `  nodevet preflight
   nodevet preflight --profile k3s --role control-plane
   nodevet preflight --server https://10.0.0.10:6443 --server-ca ca.crt -o json`,

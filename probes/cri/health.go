@@ -113,7 +113,8 @@ func (c *healthCheck) judgeAnswer(ctx context.Context, socket string, answer *ru
 		return probes.Passed("%s is ready; its pod network comes after the join", subject)
 	default:
 		return probes.Failed(probes.ReasonNetworkNotReady, "%s has no pod network: %s", subject, why).
-			WithRemedy("check that the network plugin's pod runs on this node and has written its config, usually to /etc/cni/net.d")
+			WithRemedy("check that the network plugin's pod runs on this node and has written its config, usually to %s",
+				host.ForOS("/etc/cni/net.d", `C:\etc\cni\net.d`))
 	}
 }
 
@@ -144,7 +145,7 @@ func (c *healthCheck) judgeError(ctx context.Context, socket string, err error) 
 		return probes.Warned(probes.ReasonStarting, "%s is starting and does not answer yet", cmp.Or(c.name, program))
 	case errors.Is(err, errNoSocket):
 		return probes.Failed(reasonDown, "no container runtime is running: there is no socket at %s", strings.Join(c.client.profile.Sockets, ", ")).
-			WithRemedy("install and start containerd or CRI-O, or name the socket with --cri-endpoint")
+			WithRemedy("install and start %s with --cri-endpoint", host.ForOS("containerd or CRI-O, or name the socket", "containerd, or name its pipe"))
 	case errors.Is(err, probes.ErrNoAnswer), errors.Is(err, syscall.EAGAIN): // The latter is a full backlog.
 		return probes.Failed(reasonHung, "%s is hung: it holds its socket open but gave no answer in %s", subject, words.Span(statusPatience)).
 			WithRemedy("%s", host.RestartAdvice(service))

@@ -61,9 +61,15 @@ func LogAdvice(service string) string {
 
 // RestartAdvice says how to bring a service back.
 func RestartAdvice(service string) string {
-	command := "systemctl restart"
-	if runtime.GOOS == "windows" {
-		command = "Restart-Service -Force" // Without -Force it refuses a service that the kubelet depends on.
-	}
+	// Without -Force, PowerShell refuses a service that the kubelet depends on.
+	command := ForOS("systemctl restart", "Restart-Service -Force")
 	return fmt.Sprintf("%s, then run `%s %s`", LogAdvice(service), command, words.Shell(service))
+}
+
+// ForOS picks the advice that suits this operating system.
+func ForOS(linux, windows string) string {
+	if runtime.GOOS == "windows" {
+		return windows
+	}
+	return linux
 }

@@ -81,7 +81,8 @@ func judgeFilesystem(r role, what resource, path string, filesystem host.Filesys
 		return unreadable(subject, err)
 	case what == space && filesystem.ReadOnly:
 		return broken(probes.Failed(reasonReadOnly, "%s is mounted read-only at %s", subject, filesystem.Point).
-			WithRemedy("look for disk errors in `dmesg`; drain the node, repair the filesystem and mount it writable"))
+			WithRemedy("look for disk errors in `%s`; drain the node, repair the filesystem and mount it writable",
+				host.ForOS("dmesg", "Get-EventLog System -EntryType Error -Newest 50")))
 	case what == space && filesystem.Capacity == 0:
 		return reading{}, new(probes.Skipped("%s reports no size", subject))
 	case what == space:

@@ -56,7 +56,7 @@ func memory(total, available int64, desktop bool) func(*record) {
 	return func(r *record) { r.Memory, r.Desktop = host.Memory{Total: total, Available: available}, desktop }
 }
 
-func TestTheFoundingHostBeforeItsJoin(t *testing.T) {
+func TestTheFoundingWindowsHostBeforeItsJoin(t *testing.T) {
 	const rke2 = "rke2-windows"
 	tryChanges(t, "founding-host", "rancher-windows", probes.BeforeJoin, map[string]change{
 		"Rancher takes its build":  {"", nil, "windows.version", probes.Pass, "17763.107"},
@@ -94,7 +94,7 @@ func TestTheFoundingHostBeforeItsJoin(t *testing.T) {
 	})
 }
 
-func TestAJoinedNode(t *testing.T) {
+func TestAJoinedWindowsNode(t *testing.T) {
 	const kubelet, runtime = "windows.kubeletService", "windows.runtimeService"
 	lostNetwork := func(r *record) { r.HNS = `{"Success":true,"Output":[]}` }
 	manual := service(host.Service{Name: "kubelet", State: host.ServiceRunning})
