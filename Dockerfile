@@ -7,7 +7,7 @@ RUN go mod download
 COPY . .
 ARG TARGETARCH
 ARG VERSION=dev
-RUN CGO_ENABLED=0 GOARCH=${TARGETARCH} go build -ldflags "-s -w -X main.version=${VERSION}" -o /nodevet ./cmd/nodevet
+RUN CGO_ENABLED=0 GOARCH=${TARGETARCH} go build -tags grpcnotrace -ldflags "-s -w -X main.version=${VERSION}" -o /nodevet ./cmd/nodevet
 
 FROM scratch
 ARG VERSION=dev

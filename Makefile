@@ -18,8 +18,9 @@ export CGO_ENABLED := $(if $(filter -race,$(TESTFLAGS)),1,0)
 
 .PHONY: build run test test-windows lint tools e2e e2e-vm bench soak image install dist manifest clean
 
+# grpcnotrace drops gRPC's debug pages. Their templates stop the linker from removing unused methods: 5 MiB on each node.
 build:
-	go build -ldflags '-s -w -X main.version=$(VERSION)' -o bin/nodevet ./cmd/nodevet
+	go build -tags grpcnotrace -ldflags '-s -w -X main.version=$(VERSION)' -o bin/nodevet ./cmd/nodevet
 
 run: build
 	bin/nodevet agent $(ARGS)

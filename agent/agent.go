@@ -20,9 +20,9 @@ import (
 
 const (
 	// pulseEvery is how often the loop proves that it is alive, and rewords what depends on the time.
-	pulseEvery = 10 * time.Second
+	pulseEvery = 8 * time.Second
 	// stalledAfter is generous, since a restart on a starved node helps nobody.
-	stalledAfter = 6 * pulseEvery
+	stalledAfter = time.Minute
 )
 
 // Options is what the agent needs beyond its config.
@@ -49,8 +49,8 @@ func Run(ctx context.Context, c *config.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	a := &agent{Options: options, config: c, suite: checks, started: time.Now()}
 	schedule := newSchedule(checks.Probes, c)
+	a := &agent{Options: options, config: c, suite: checks, started: schedule.epoch}
 	a.state = newState(checks, schedule.tracker(), c, options.Log)
 	if err := a.connect(ctx); err != nil {
 		return err

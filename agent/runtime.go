@@ -3,25 +3,16 @@ package agent
 import (
 	"os"
 	"runtime"
-	"runtime/debug"
 	"sync"
 )
 
-const (
-	// reservedThreads covers the slow checks' slots, every fast check blocked in the kernel, and the runtime's own.
-	reservedThreads = 20
-	// gcPercent halves Go's smallest heap goal of 4 MiB, which is several times what the agent keeps.
-	gcPercent = 50
-)
+// reservedThreads covers the slow checks' slots, every fast check blocked in the kernel, and the runtime's own.
+const reservedThreads = 20
 
 // TuneRuntime fits the Go runtime to a process that mostly sleeps, and must outlive a node with no PIDs left.
-// GOMAXPROCS and GOGC still win.
 func TuneRuntime() {
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(1) // With more, idle threads spin at every wake-up.
-	}
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
 	}
 	reserveThreads()
 }

@@ -50,6 +50,9 @@ func newSchedule(all []probes.Probe, c *config.Config) *schedule {
 		slowSlots: make(chan struct{}, slowAtOnce), sweeps: rate.NewLimiter(rate.Every(sweepEvery), 2),
 	}
 	for _, probe := range all {
+		if probe.Foreign() {
+			probe.Pace = probes.Slow
+		}
 		s.jobs = append(s.jobs, &job{Runner: probes.Runner{Probe: probe}, wake: make(chan struct{}, 1), ran: make(chan struct{}, 1)})
 	}
 	return s
@@ -68,6 +71,8 @@ func (s *schedule) interval(j *job) time.Duration {
 	switch j.Pace {
 	case probes.Fast:
 		return s.intervals.Fast.Duration
+	case probes.Brisk:
+		return 2 * s.intervals.Fast.Duration
 	case probes.Steady:
 		return s.intervals.Steady.Duration
 	default:
@@ -132,7 +137,7 @@ func (s *schedule) check(ctx context.Context, j *job) (result probes.Result, sta
 func (s *schedule) sweep() {
 	if s.sweeps.Allow() {
 		for _, j := range s.jobs {
-			if j.Pace != probes.Fast {
+			if j.Pace <= probes.Steady {
 				signal(j.wake)
 			}
 		}

@@ -2,6 +2,7 @@ package probes
 
 import (
 	"context"
+	"runtime"
 	"time"
 )
 
@@ -27,6 +28,8 @@ const (
 	Slow Pace = iota
 	// Steady suits states that matter within a minute.
 	Steady
+	// Brisk is half of Fast, for a check whose most urgent fault arrives as an event.
+	Brisk
 	// Fast suits what Kubernetes itself reacts to within seconds.
 	Fast
 )
@@ -68,3 +71,6 @@ type Probe struct {
 	// Await, when set, blocks until the kernel reports an event that makes it worth running the check again.
 	Await func(ctx context.Context) error
 }
+
+// Foreign reports whether the check is for the other operating system.
+func (p *Probe) Foreign() bool { return p.OS != "" && string(p.OS) != runtime.GOOS }

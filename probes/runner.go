@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"runtime"
 	"sync"
 	"time"
 
@@ -36,7 +35,7 @@ func (r *Runner) Check(ctx context.Context) Result {
 }
 
 func (r *Runner) attempt(ctx context.Context) Result {
-	if r.OS != "" && string(r.OS) != runtime.GOOS {
+	if r.Foreign() {
 		return Skipped("applies to %s only", r.OS)
 	}
 	ctx, cancel := context.WithTimeout(ctx, r.Deadline())

@@ -17,7 +17,7 @@ func Checks(page *Page, report probes.Report) {
 	}
 	page.printf("\n\n")
 
-	results := slices.Clone(report.Checks)
+	results := slices.DeleteFunc(slices.Clone(report.Checks), func(r probes.Result) bool { return r.Status == probes.Skip })
 	slices.SortStableFunc(results, func(a, b probes.Result) int { return b.Urgency() - a.Urgency() })
 	statusWidth, idWidth := 0, 0
 	for _, result := range results {
@@ -37,7 +37,33 @@ func Checks(page *Page, report probes.Report) {
 			page.paragraph(column, next)
 		}
 	}
-	page.printf("\n%s\n", tally(results))
+	if len(results) > 0 {
+		page.printf("\n")
+	}
+	skips(page, report.Checks)
+	page.printf("%s\n", tally(report.Checks))
+}
+
+// skips prints one line for each reason to skip, since a dozen checks can share one.
+func skips(page *Page, results []probes.Result) {
+	var reasons []string
+	ids := map[string][]string{}
+	for _, result := range results {
+		if result.Status == probes.Skip {
+			if ids[result.Message] == nil {
+				reasons = append(reasons, result.Message)
+			}
+			ids[result.Message] = append(ids[result.Message], string(result.ID))
+		}
+	}
+	const label = "SKIP  "
+	for _, reason := range reasons {
+		page.printf("%s", page.paint(faint, label))
+		page.paragraph(len(label), strings.Join(ids[reason], ", ")+": "+reason)
+	}
+	if len(reasons) > 0 {
+		page.printf("\n")
+	}
 }
 
 func nextStep(result probes.Result) string {
@@ -49,7 +75,7 @@ func nextStep(result probes.Result) string {
 
 func statusStyle(status probes.Status) style {
 	return map[probes.Status]style{
-		probes.Fail: red, probes.Unknown: magenta, probes.Warn: yellow, probes.Pass: green, probes.Skip: faint,
+		probes.Fail: red, probes.Unknown: magenta, probes.Warn: yellow, probes.Pass: green,
 	}[status]
 }
 

@@ -19,7 +19,7 @@ cp -r docs agent/service/nodevet.service deploy/package/{nfpm.yaml,postinstall.s
 
 for platform; do
   os=${platform%/*} arch=${platform#*/}
-  GOOS=$os GOARCH=$arch CGO_ENABLED=0 go build ${BUILDFLAGS:+"$BUILDFLAGS"} \
+  GOOS=$os GOARCH=$arch CGO_ENABLED=0 go build -tags grpcnotrace ${BUILDFLAGS:+"$BUILDFLAGS"} \
     -ldflags "-s -w -X main.version=$VERSION" -o "$stage/" ./cmd/nodevet
   (
     cd "$stage"

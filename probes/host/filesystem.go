@@ -13,6 +13,9 @@ import (
 // FilesystemPatience is how long a filesystem may take to report its size before it counts as hung.
 const FilesystemPatience = 5 * time.Second
 
+// oneRound lets the checks of space and of inodes share a reading.
+const oneRound = 20 * time.Millisecond
+
 // ErrHung means that a filesystem did not answer.
 var ErrHung = errors.New("the filesystem does not answer")
 
@@ -31,7 +34,7 @@ type Filesystem struct {
 
 // Filesystem describes the filesystem that holds a path, or would hold it once it is created.
 func (h *Host) Filesystem(ctx context.Context, path string) (Filesystem, error) {
-	entry, _ := h.filesystems.LoadOrStore(path, &flight.Single[Filesystem]{})
+	entry, _ := h.filesystems.LoadOrStore(path, &flight.Single[Filesystem]{Keep: oneRound})
 	single, _ := entry.(*flight.Single[Filesystem])
 	ctx, cancel := context.WithTimeoutCause(ctx, FilesystemPatience, ErrHung)
 	defer cancel()

@@ -88,7 +88,7 @@ func onHost(path string, err error) error {
 
 // ReadFile reads a whole file as it is.
 func (h *Host) ReadFile(path string) ([]byte, error) {
-	file, err := call(h, path, os.Open)
+	file, err := call(h, path, openFile)
 	if err != nil {
 		return nil, err
 	}

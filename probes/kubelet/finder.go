@@ -19,8 +19,8 @@ import (
 const (
 	// rereadEvery is how soon a change to the kubelet's files is noticed. A new process is noticed at once.
 	rereadEvery = 20 * time.Second
-	// sharedFor lets the checks of one round share one look.
-	sharedFor = 200 * time.Millisecond
+	// sharedFor lets the other checks use the look that the health check takes anyway.
+	sharedFor = 5 * time.Second
 	// lookPatience keeps a hung mount under the kubelet's files from stalling every check that needs its settings.
 	lookPatience = 2 * time.Second
 )
@@ -85,7 +85,7 @@ func (f *Finder) LearnVersion(text string) {
 // Last returns the latest sighting without touching the host.
 func (f *Finder) Last() Sighting { return *f.last.Load() }
 
-// Look returns the kubelet as it is now.
+// Look returns the kubelet as it is, give or take a few seconds.
 func (f *Finder) Look(ctx context.Context) Sighting {
 	if last := f.Last(); time.Since(last.at) < sharedFor {
 		return last

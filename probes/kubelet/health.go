@@ -35,7 +35,7 @@ func HealthProbe(finder *Finder) probes.Probe {
 		transport: &http.Transport{MaxIdleConns: 1, DisableCompression: true, MaxResponseHeaderBytes: 16 << 10},
 	}
 	return probes.Probe{
-		ID: probes.KubeletHealth, Area: probes.Kubelet, Pace: probes.Fast, Stage: probes.AfterJoin,
+		ID: probes.KubeletHealth, Area: probes.Kubelet, Pace: probes.Brisk, Stage: probes.AfterJoin,
 		Reads: "the process table, the kubelet's health port and its service",
 		Why:   "A dead kubelet cannot report itself: Kubernetes notices only the silence, up to 50 seconds later.",
 		Run:   check.run,

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 )
 
 // ErrPanicked marks the error of a call that panicked.
@@ -13,6 +14,9 @@ var ErrPanicked = errors.New("panic")
 
 // Single holds at most one call in flight. The zero value is ready to use.
 type Single[T any] struct {
+	// Keep is how long a finished call still answers for new ones, so that the checks of one round share a reading.
+	Keep time.Duration
+
 	mu      sync.Mutex
 	current *call[T]
 }
@@ -21,13 +25,15 @@ type call[T any] struct {
 	done  chan struct{}
 	value T
 	err   error
+	// ended is zero while the call is in flight.
+	ended time.Time
 }
 
 // Do starts fn, or joins the call that is still in flight, and waits for it until ctx ends.
 func (s *Single[T]) Do(ctx context.Context, fn func() (T, error)) (T, error) {
 	s.mu.Lock()
 	c := s.current
-	if c == nil {
+	if c == nil || !c.ended.IsZero() && time.Since(c.ended) >= s.Keep {
 		c = &call[T]{done: make(chan struct{})}
 		s.current = c
 		go s.run(c, fn)
@@ -49,7 +55,7 @@ func (s *Single[T]) run(c *call[T], fn func() (T, error)) {
 			c.err = fmt.Errorf("%w: %v", ErrPanicked, cause)
 		}
 		s.mu.Lock()
-		s.current = nil
+		c.ended = time.Now()
 		s.mu.Unlock()
 		close(c.done)
 	}()

@@ -42,7 +42,7 @@ func Binary(t testing.TB) string {
 	path := RepoPath(artifacts + "/nodevet")
 	binaryIsCurrent.Do(func() {
 		defer lock(t, "binary").Close()
-		Run(t, goCommand("build", "-ldflags", "-s -w -X main.version="+Version(t), "-o", path, "./cmd/nodevet")).OK(t)
+		Run(t, goCommand("build", "-tags", "grpcnotrace", "-ldflags", "-s -w -X main.version="+Version(t), "-o", path, "./cmd/nodevet")).OK(t)
 	})
 	return path
 }
