@@ -38,7 +38,7 @@ func (r *Reader) readJSON(in io.Reader, at place) error {
 		case token == json.Delim('['):
 			err = s.items()
 		default:
-			err = errors.New("expected a Kubernetes object")
+			err = fmt.Errorf("expected Kubernetes objects, as from `%s`", command)
 		}
 		if err != nil {
 			return s.locate(err)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -81,6 +82,7 @@ func (s *stream) add(object *summary, summaryErr error, data []byte) error {
 		object.Metadata.Name, object.Metadata.Namespace = id.Metadata.Name, id.Metadata.Namespace
 	}
 	object.Kind = cmp.Or(object.Kind, s.itemKind)
+	isNode := strings.EqualFold(object.Kind, "Node")
 	var err error
 	switch kind, isWorkload := inventory.ParseKind(object.Kind); {
 	case object.Kind == "":
@@ -91,9 +93,9 @@ func (s *stream) add(object *summary, summaryErr error, data []byte) error {
 			return fmt.Errorf("lists are nested deeper than the limit of %d", maxListDepth)
 		}
 		return s.readJSON(bytes.NewReader(data), place{depth: s.depth + 1})
-	case summaryErr != nil && (kind == inventory.Pod || object.Kind == "Node"):
+	case summaryErr != nil && (kind == inventory.Pod || isNode):
 		err = summaryErr
-	case object.Kind == "Node":
+	case isNode:
 		err = s.addNode(data)
 	case isWorkload:
 		err = s.addWorkload(kind, object, data)
@@ -195,6 +197,9 @@ func statuses(slim []containerStatus) []corev1.ContainerStatus {
 
 // plain rewords a type mismatch without Go's type names.
 func plain(err error) error {
+	if badTime, ok := errors.AsType[*time.ParseError](err); ok {
+		return fmt.Errorf("the time %.40q is not in Kubernetes' form, 2006-01-02T15:04:05Z", badTime.Value)
+	}
 	var mismatch *json.UnmarshalTypeError
 	if !errors.As(err, &mismatch) {
 		return err

@@ -109,6 +109,8 @@ func (d document) locate(err error) error {
 		return fmt.Errorf("line %d: %w", line, errAliases)
 	case strings.Contains(message, "max depth"):
 		return fmt.Errorf("line %d: %w", line, errTooDeep)
+	case bytes.Contains(d.text, []byte("\u00a0")):
+		return fmt.Errorf("line %d: not valid YAML; it has no-break spaces, as when copied from a web page: replace them with plain ones", line)
 	case line >= d.lastLine() && line > d.line:
 		return cutShort(d.lastLine(), "in the middle of the YAML ("+message+")")
 	}
