@@ -1,7 +1,7 @@
 //go:build e2e && linux
 
 // Package explain_test holds `nodevet explain` against a real API server, controller manager and
-// scheduler. Its nodes are Node objects with no kubelet, which is all that the scheduler sees.
+// scheduler. Most of its nodes are Node objects with no kubelet, which is all that the scheduler sees.
 package explain_test
 
 import (
@@ -157,6 +157,7 @@ func must(t testing.TB, err error) {
 }
 
 func TestExplain(t *testing.T) {
+	t.Parallel()
 	c := start(t)
 	for _, part := range []struct {
 		name string

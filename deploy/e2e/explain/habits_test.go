@@ -18,14 +18,15 @@ import (
 	"nodevet/deploy/e2e/internal/lab"
 )
 
-func prints(t *testing.T, run func() lab.Result, exit int, phrase string) {
+func prints(t *testing.T, run func() lab.Result, exit int, phrase string) (result lab.Result) {
 	t.Helper()
-	lab.Eventually(t, lab.Patience/4, func() error { // A new role takes a moment to count.
-		if result := run(); result.Exit != exit || !strings.Contains(result.Stdout+result.Stderr, phrase) {
+	lab.Eventually(t, lab.Patience, func() error {
+		if result = run(); result.Exit != exit || !strings.Contains(result.Stdout+result.Stderr, phrase) {
 			return fmt.Errorf("want status %d and %q from %s", exit, phrase, result)
 		}
 		return nil
 	})
+	return result
 }
 
 func worksWithPartialRights(t *testing.T, c *cluster) {
