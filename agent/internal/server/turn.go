@@ -1,0 +1,34 @@
+package server
+
+import (
+	"bytes"
+	"net/http"
+)
+
+// turn lets one page be built at a time. Hundreds at once would keep the checks from the CPU until the daemons
+// that they ask seemed hung.
+type turn chan struct{}
+
+// guard sends each page only after its turn, so that a client that does not read holds up nobody.
+func (t turn) guard(build http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, request *http.Request) {
+		page := heldPage{ResponseWriter: w}
+		select {
+		case t <- struct{}{}:
+		case <-request.Context().Done():
+			return
+		}
+		func() {
+			defer func() { <-t }()
+			build.ServeHTTP(&page, request)
+		}()
+		_, _ = page.body.WriteTo(w) // It fails only when the client has gone.
+	}
+}
+
+type heldPage struct {
+	http.ResponseWriter
+	body bytes.Buffer
+}
+
+func (p *heldPage) Write(data []byte) (int, error) { return p.body.Write(data) }
