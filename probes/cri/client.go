@@ -24,8 +24,12 @@ import (
 	"nodevet/probes/kubelet"
 )
 
-// maxAnswer is the kubelet's own limit on one answer.
-const maxAnswer = 16 << 20
+const (
+	// maxList is the kubelet's own limit on one answer.
+	maxList = 16 << 20
+	// maxAnswer is for the other calls, whose real answers are a few KiB. Some are made every 2 seconds.
+	maxAnswer = 1 << 20
+)
 
 var errNoSocket = fmt.Errorf("no runtime socket: %w", fs.ErrNotExist)
 
@@ -111,7 +115,7 @@ func dial(ctx context.Context, h *host.Host, socket string) (*Connection, error)
 	conn.grpc, err = grpc.NewClient("passthrough:///localhost",
 		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return h.Dial(ctx, socket) }),
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxAnswer)),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxAnswer)), grpc.WithMaxHeaderListSize(maxAnswer),
 		grpc.WithUnaryInterceptor(conn.negotiate),
 		grpc.WithIdleTimeout(0),
 		// A fixed window spares the pings by which gRPC would measure the link after each call.
@@ -135,6 +139,9 @@ func (c *Connection) usable() bool {
 func (c *Connection) negotiate(ctx context.Context, method string, request, reply any,
 	conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption,
 ) error {
+	if strings.Contains(method, "/List") {
+		options = append(options, grpc.MaxCallRecvMsgSize(maxList))
+	}
 	if !c.legacy.Load() {
 		err := invoke(ctx, method, request, reply, conn, options...)
 		if status.Code(err) != codes.Unimplemented || !strings.Contains(err.Error(), "unknown service") {
