@@ -4,6 +4,7 @@ package lab
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -64,21 +65,23 @@ func (l *Lab) Serve(t testing.TB, handler http.Handler) string {
 	return "http://" + listener.Addr().String()
 }
 
-// inNetwork opens sockets on a thread of its own, which ends with its goroutine.
+// inNetwork moves this thread there and back. A thread that ended instead would take with it, by Pdeathsig, every
+// Background process that it had happened to start.
 func (l *Lab) inNetwork(open func() error) error {
 	namespace, err := os.Open("/run/netns/lab" + l.port)
 	if err != nil {
 		return err
 	}
 	defer namespace.Close()
-	done := make(chan error)
-	go func() {
-		runtime.LockOSThread()
-		if err := unix.Setns(int(namespace.Fd()), unix.CLONE_NEWNET); err != nil {
-			done <- err
-			return
-		}
-		done <- open()
-	}()
-	return <-done
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	home, err := os.Open("/proc/thread-self/ns/net")
+	if err != nil {
+		return err
+	}
+	defer home.Close()
+	if err := unix.Setns(int(namespace.Fd()), unix.CLONE_NEWNET); err != nil {
+		return err
+	}
+	return errors.Join(open(), unix.Setns(int(home.Fd()), unix.CLONE_NEWNET))
 }

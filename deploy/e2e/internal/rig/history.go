@@ -41,7 +41,7 @@ type History struct {
 // Follow records a Node's history until the test ends.
 func (r *Rig) Follow(t testing.TB, name string) *History {
 	t.Helper()
-	cmd := r.Command("kubectl", "get", "--raw", "/api/v1/nodes?watch=true&timeoutSeconds=86400&fieldSelector=metadata.name="+name)
+	cmd := r.Command("kubectl", "get", "--raw", "/api/v1/nodes?watch=true&resourceVersion=0&timeoutSeconds=86400&fieldSelector=metadata.name="+name)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	stream, err := cmd.StdoutPipe()
 	Must(t, err)
