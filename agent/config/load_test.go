@@ -1,6 +1,8 @@
 package config
 
 import (
+	"fmt"
+	"os"
 	"reflect"
 	"strings"
 	"testing"
@@ -49,5 +51,33 @@ func TestMistakesAreRefusedWithTheirCause(t *testing.T) {
 		if _, err := parse(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.80q: got %v, want %s", text, err, want)
 		}
+	}
+}
+
+func TestTheManualShowsEveryKeyWithItsDefault(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/configuration.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, example, _ := strings.Cut(string(manual), "```yaml\n")
+	example, _, _ = strings.Cut(example, "```")
+	got, err := parse(strings.NewReader(example))
+	want := Default()
+	want.APIVersion, want.Kind = probes.APIVersion, kind
+	// Printing makes an empty list equal to none.
+	if err != nil || fmt.Sprint(got) != fmt.Sprint(want) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	for _, key := range keysOf(reflect.TypeFor[Config](), "") {
+		if name := key[strings.LastIndex(key, ".")+1:]; !strings.HasPrefix(key, "taints.") && !strings.Contains(example, name+":") {
+			t.Errorf("%s is missing", key)
+		}
+	}
+}
+
+func TestAStoredFileOfTheFirstVersionOpens(t *testing.T) {
+	got, err := Load("testdata/v1.yaml")
+	if err != nil || got.Holds.Recover.Duration != 20*time.Second || len(got.Taints) != 1 || got.Floors[probes.PIDAvailable].Quantity != 2000 {
+		t.Errorf("got %+v, %v", got, err)
 	}
 }

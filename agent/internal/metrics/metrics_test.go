@@ -3,6 +3,9 @@ package metrics
 import (
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"reflect"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -49,5 +52,25 @@ func TestASnapshotBecomesCleanMetrics(t *testing.T) {
 	}
 	if problems, err := promlint.New(strings.NewReader(page)).Lint(); err != nil || len(problems) > 0 {
 		t.Errorf("lint: %v, %v", problems, err)
+	}
+}
+
+func TestTheManualListsEveryMetric(t *testing.T) {
+	manual, err := os.ReadFile("../../../docs/conditions.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	source, err := os.ReadFile("families.go")
+	if err != nil {
+		t.Fatal(err)
+	}
+	declared := regexp.MustCompile(`family\("(\w+)"`).FindAllSubmatch(source, -1)
+	if want := reflect.TypeFor[families]().NumField(); len(declared) != want {
+		t.Fatalf("found %d declarations of %d", len(declared), want)
+	}
+	for _, match := range declared {
+		if name := "`nodevet_" + string(match[1]) + "`"; !strings.Contains(string(manual), name) {
+			t.Errorf("%s is missing", name)
+		}
 	}
 }
