@@ -30,7 +30,7 @@ test:
 
 # The tests with Windows in their names, under Wine. The others read Linux fixtures.
 test-windows:
-	deploy/e2e/wine/wine.sh test -run Windows $(TESTFLAGS) ./probes/host ./probes/windows ./probes/pressure ./probes/docker ./agent/service
+	deploy/e2e/wine/wine.sh test -run Windows $(TESTFLAGS) ./probes/host ./probes/windows ./probes/pressure ./probes/docker ./probes/usage ./agent/service
 
 lint:
 	golangci-lint run --build-tags e2e,vm,bench ./...

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"runtime"
 	"runtime/metrics"
+	"syscall"
 	"testing"
 	"time"
 
@@ -23,13 +24,22 @@ func peakLiveHeap(work func()) (peak uint64) {
 		select {
 		case <-done:
 			return peak
-		case <-time.After(5 * time.Millisecond):
+		case <-time.After(20 * time.Millisecond):
 			peak = max(peak, max(live(), before)-before)
 		}
 	}
 }
 
-func benchmarkScan(b *testing.B, n node, id probes.ID, atLeast int) {
+// cpuTime is what this process has used so far. Unlike the clock, it leaves out the machine's other work.
+func cpuTime(b *testing.B) time.Duration {
+	b.Helper()
+	var usage syscall.Rusage
+	must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+// benchmarkScan returns the CPU time of one scan.
+func benchmarkScan(b *testing.B, n node, id probes.ID, atLeast int) time.Duration {
 	b.Helper()
 	scan := func() {
 		if got := n.scan(id, shortOf(1, "/var/lib/kubelet"), 2*scanEntries).Consumers[0]; got.Amount < int64(atLeast) {
@@ -37,10 +47,14 @@ func benchmarkScan(b *testing.B, n node, id probes.ID, atLeast int) {
 		}
 	}
 	peak := peakLiveHeap(scan)
+	before := cpuTime(b)
 	for b.Loop() {
 		scan()
 	}
 	b.ReportMetric(float64(peak)/1024, "peak-KiB")
+	each := (cpuTime(b) - before) / time.Duration(b.N)
+	b.ReportMetric(each.Seconds(), "cpu-s")
+	return each
 }
 
 func BenchmarkFiles(b *testing.B) {
@@ -52,10 +66,9 @@ func BenchmarkFiles(b *testing.B) {
 			for i := range count {
 				must(b, os.WriteFile(fmt.Sprint(dir, i), nil, 0o600))
 			}
-			benchmarkScan(b, n, probes.NodeFSInodesFree, count)
-			start := time.Now()
-			must(b, exec.Command("du", "-sx", n.Root).Run())
-			b.ReportMetric(b.Elapsed().Seconds()/float64(b.N)/time.Since(start).Seconds(), "x-du")
+			each, du := benchmarkScan(b, n, probes.NodeFSInodesFree, count), exec.Command("du", "-sx", n.Root)
+			must(b, du.Run())
+			b.ReportMetric(float64(each)/float64(du.ProcessState.UserTime()+du.ProcessState.SystemTime()), "x-du")
 		})
 	}
 }

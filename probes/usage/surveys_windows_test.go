@@ -11,7 +11,7 @@ import (
 	"nodevet/probes/kubelet"
 )
 
-func TestAProcessThatLeaksHandlesIsNamed(t *testing.T) {
+func TestWindowsNamesAProcessThatLeaksHandles(t *testing.T) {
 	const leaked = 3000
 	for range leaked {
 		file, err := os.Open(os.Args[0])
