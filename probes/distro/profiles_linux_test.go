@@ -93,6 +93,26 @@ func TestK3sKeepsItsKubeletsFlagsInItsOwnConfig(t *testing.T) {
 	}
 }
 
+func TestK3sNamesTheNodeInAnyOfThreePlaces(t *testing.T) {
+	const config, unit = "/etc/rancher/k3s/config.yaml", "/etc/systemd/system/k3s-agent.service"
+	for _, tree := range []files{
+		{config: "node-name: edge", config + ".d/a.yaml": "kubelet-arg: [max-pods=9]"},
+		{config: "node-name: old", unit: "[Service]\nExecStart=/bin/k3s agent --node-name=edge\n"},
+		{config: "", unit: "[Service]\nEnvironmentFile=-/k3s.env\n", "/k3s.env": "K3S_NODE_NAME='edge'\n"},
+	} {
+		if _, _, sighting := settingsOf(t, tree); sighting.Settings.HostnameOverride != "edge" {
+			t.Errorf("%v gives %q", tree, sighting.Settings.HostnameOverride)
+		}
+	}
+}
+
+func TestAKubeletThatWaitsForItsJoinLeavesTheDefaults(t *testing.T) {
+	_, _, sighting := settingsOf(t, hosttest.Process(9, time.Second/10, "kubelet", "--config=/var/lib/kubelet/config.yaml"))
+	if sighting.SettingsErr != nil || !sighting.Settings.Assumed {
+		t.Errorf("assumed = %t, %v", sighting.Settings.Assumed, sighting.SettingsErr)
+	}
+}
+
 func TestAServerRunsUnderItsOwnUnit(t *testing.T) {
 	profile, _, _ := settingsOf(t, files{"/etc/rancher/rke2/config.yaml": "", "/etc/systemd/system/multi-user.target.wants/rke2-server.service": ""})
 	if profile.Kubelet.Service != "rke2-server" || profile.Runtime.Service != "rke2-server" {

@@ -17,9 +17,10 @@ func unitDirs() []string {
 	}
 }
 
-// UnitWanted reports whether a service is linked into the usual boot target. It needs neither systemd nor root.
+// UnitWanted reports whether a service is linked into the usual boot target, or its socket is. It needs neither systemd nor root.
 func (h *Host) UnitWanted(service string) bool {
-	return slices.Contains(h.Names("/etc/systemd/system/multi-user.target.wants"), service+".service")
+	return slices.Contains(h.Names("/etc/systemd/system/multi-user.target.wants"), service+".service") ||
+		slices.Contains(h.Names("/etc/systemd/system/sockets.target.wants"), service+".socket")
 }
 
 // UnitSettings returns the values of one key in a service's unit file and drop-ins, in the order that systemd reads them.

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"nodevet/probes/distro"
 	"nodevet/probes/host"
@@ -42,6 +43,10 @@ func (r resolver) resolve() (Settings, error) {
 		c.containerRuntime = "docker" // The default until dockershim was removed.
 	}
 	read, fileErr := r.applyFiles(c, locations.configFile, locations.configDir)
+	if errors.Is(fileErr, fs.ErrNotExist) && r.aboutToExit() {
+		r.process = nil
+		return r.resolve()
+	}
 	if !read {
 		r.assumeThresholds(c)
 	}
@@ -60,6 +65,15 @@ func (r resolver) resolve() (Settings, error) {
 
 // standalone reports whether the kubelet's own command line can be seen, which leaves the profile nothing to add.
 func (r resolver) standalone() bool { return r.process != nil && r.process.Name == program }
+
+// aboutToExit is asked of a kubelet whose config is missing. Before a join, its package starts one every ten seconds.
+func (r resolver) aboutToExit() bool {
+	if r.process == nil {
+		return false
+	}
+	age, known := r.host.Age(r.process)
+	return known && age < 5*time.Second
+}
 
 func (r resolver) presetLocations(c *configuration) {
 	if !r.standalone() {

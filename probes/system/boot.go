@@ -92,13 +92,19 @@ func (s *Sources) modulesAtBoot(ctx context.Context) probes.Result {
 
 // daemons names the services of the kubelet and the runtime.
 func (s *Sources) daemons(ctx context.Context) []string {
+	if server := s.Profile.Kubelet.ServerService; server != "" && s.Role == distro.ControlPlane {
+		return []string{server}
+	}
 	return slices.Compact([]string{s.Profile.Kubelet.Service, s.Runtime.Service(ctx)})
 }
 
 func (s *Sources) servicesAtBoot(ctx context.Context) probes.Result {
 	names := s.daemons(ctx)
-	if s.Profile.Name == distro.MicroK8s {
+	switch {
+	case s.Profile.Name == distro.MicroK8s:
 		return probes.Skipped("microk8s.services checks them")
+	case s.Profile.PreparesKernel && !s.Profile.Runtime.Bundled:
+		return probes.Skipped("the %s image starts them by its own means", s.Profile.Name)
 	}
 	// Asking systemd costs more and needs root, so it is kept for units that the usual link does not vouch for.
 	if doubtful := slices.DeleteFunc(slices.Clone(names), s.Host.UnitWanted); len(doubtful) > 0 {

@@ -99,9 +99,8 @@ func (s *Sources) nodeName(ctx context.Context) probes.Result {
 	if name == registered {
 		return probes.Passed("the kubelet's name matches the Node %s", registered)
 	}
-	// A cloud provider may name the Node, and so may a flag that an embedded kubelet does not show.
-	if settings.CloudNamesNode || settings.HostnameOverride == "" && s.Profile.Kubelet.RancherConfig != "" && len(s.Profile.Kubelet.Embedders) > 0 &&
-		strings.HasPrefix(registered, name) {
+	// k3s's --with-node-id adds a suffix.
+	if settings.CloudNamesNode || s.Profile.Kubelet.RancherConfig != "" && strings.HasPrefix(registered, name+"-") {
 		return probes.Skipped("the Node %s is not named after the host", registered)
 	}
 	ready, _ := s.Cluster.Ready()

@@ -73,8 +73,7 @@ func (s *Sources) ports(ctx context.Context) probes.Result {
 		if s.Stage == probes.BeforeJoin || s.kubeletSettled(ctx) {
 			return probes.Skipped("the kubelet is running, and holds its ports")
 		}
-		wanted = distro.KubeletPorts()[:1]
-		wanted[0].Number = s.settings(ctx).Port
+		wanted = []distro.Port{{Number: s.settings(ctx).Port, User: "the kubelet"}}
 	}
 	users := map[int]string{}
 	for _, port := range wanted {

@@ -79,6 +79,11 @@ func (s *Sources) environments(ctx context.Context) []environment {
 		all = append(all, environment{"this shell", os.Environ()})
 	}
 	all = append(all, environment{"the kubelet", s.environmentOf(s.Kubelet.Look(ctx).Process, s.Profile.Kubelet.Service)})
+	if !s.Runtime.IndependentOfDocker(ctx) {
+		if engine, err := s.Docker.Engine(ctx); err == nil {
+			return append(all, environment{"Docker", []string{"HTTPS_PROXY=" + engine.HTTPSProxy, "NO_PROXY=" + engine.NoProxy}})
+		}
+	}
 	if service := s.Runtime.Service(ctx); service != s.Profile.Kubelet.Service {
 		var process *host.Process
 		if running, _ := s.Host.FindProcesses(s.Runtime.Program(ctx)); len(running) > 0 {

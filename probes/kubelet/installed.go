@@ -1,0 +1,46 @@
+package kubelet
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"nodevet/probes/host"
+)
+
+// unitArgs returns the command line in the service's unit, less any variables.
+func (r resolver) unitArgs() []string {
+	commands := r.host.UnitSettings(r.profile.Kubelet.Service, "ExecStart")
+	if len(commands) == 0 {
+		return nil
+	}
+	return slices.DeleteFunc(host.Words(commands[0]), func(word string) bool { return strings.Contains(word, "$") })
+}
+
+// unitFlags finds the flags of a kubelet that is not running, where its unit spells them out.
+func (r resolver) unitFlags() []flagList {
+	args := r.unitArgs()
+	if len(args) < 2 || path.Base(args[0]) != program {
+		return nil
+	}
+	list, c := flagList{source: r.profile.Kubelet.Service + ".service", args: args[1:]}, newConfiguration()
+	// Before a join the unit names a config that is not written yet.
+	if c.applyFlags(list) != nil || c.configFile != "" && !r.host.Exists(c.configFile) {
+		return nil
+	}
+	return []flagList{list}
+}
+
+// LearnInstalledVersion takes the version of the Debian package, which is all there is to go by before a join.
+func (f *Finder) LearnInstalledVersion() {
+	if f.resolver.profile.Runtime.Bundled {
+		return
+	}
+	status, _ := f.resolver.host.ReadFile("/var/lib/dpkg/status")
+	_, rest, _ := strings.Cut("\n"+string(status), "\nPackage: "+program+"\n")
+	entry, _, _ := strings.Cut(rest, "\n\n")
+	if _, rest, found := strings.Cut(entry, "\nVersion: "); found && strings.Contains(entry, " ok installed") {
+		version, _, _ := strings.Cut(rest, "\n")
+		f.LearnVersion(version)
+	}
+}
