@@ -68,12 +68,27 @@ func (r Result) printable() Result {
 	return r
 }
 
+// takeSlot waits for a slot, which frees itself after a second so that a check that is only waiting holds up no other.
+func takeSlot(slots chan struct{}) (release func()) {
+	slots <- struct{}{}
+	release = sync.OnceFunc(func() { <-slots })
+	time.AfterFunc(time.Second, release)
+	return release
+}
+
 // CheckAll runs the probes once, side by side, and returns their linked results in the same order.
 func CheckAll(ctx context.Context, all []Probe) []Result {
 	results := make([]Result, len(all))
 	var group sync.WaitGroup
+	// On a starved host, dozens of checks at once would make the daemons that others are timing look hung.
+	slowSlots := make(chan struct{}, runtime.GOMAXPROCS(0))
 	for i, probe := range all {
-		group.Go(func() { results[i] = (&Runner{Probe: probe}).Check(ctx) })
+		group.Go(func() {
+			if probe.Pace == Slow {
+				defer takeSlot(slowSlots)()
+			}
+			results[i] = (&Runner{Probe: probe}).Check(ctx)
+		})
 	}
 	group.Wait()
 	return Link(results)

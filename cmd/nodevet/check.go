@@ -55,6 +55,7 @@ func (p onePass) run(stage probes.Stage) error {
 		return err
 	}
 	ctx := p.cmd.Context()
+	checks.Kubelet.Look(ctx) // Nearly every check waits for this, so it goes first and alone.
 	results := checks.Header.WithChecks(probes.CheckAll(ctx, checks.Probes))
 	if err := ctx.Err(); err != nil {
 		return err

@@ -2,6 +2,8 @@ package system
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"slices"
 
 	"nodevet/probes"
@@ -28,6 +30,9 @@ func (s *Sources) joinState(ctx context.Context) probes.Result {
 	if s.joined(ctx) {
 		return probes.Warned(reasonAlreadyJoined, "this host has already joined a cluster: a kubelet (pid %d) runs with %s", sighting.Process.PID, kubeconfig).
 			WithRemedy("run `nodevet check` instead").WithFacts(probes.Facts{PID: sighting.Process.PID, Path: kubeconfig})
+	}
+	if sighting.ProcessErr != nil && !errors.Is(sighting.ProcessErr, fs.ErrNotExist) {
+		return probes.Unreadable("whether a kubelet is running", sighting.ProcessErr)
 	}
 	found := s.inUse(s.Profile.Needs(s.Role).Leftovers...)
 	refused := len(found) > 0

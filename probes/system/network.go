@@ -86,7 +86,7 @@ func (s *Sources) ports(ctx context.Context) probes.Result {
 	}
 	var taken []string
 	for _, listener := range listeners {
-		if s.Stage != probes.BeforeJoin && s.mayBeKubelet(ctx, listener.Holder) {
+		if s.mayBeKubelet(ctx, listener.Holder) {
 			continue
 		}
 		port := int(listener.Address.Port())
@@ -105,7 +105,12 @@ func (s *Sources) ports(ctx context.Context) probes.Result {
 // mayBeKubelet allows for a holder that is out of sight, and for a kubelet inside a program that no profile knows.
 func (s *Sources) mayBeKubelet(ctx context.Context, holder *host.Process) bool {
 	sighting := s.Kubelet.Look(ctx)
-	return holder == nil || holder.Name == "kubelet" || slices.Contains(s.Profile.Kubelet.Embedders, holder.Name) || sighting.Settings.Assumed
+	named := holder != nil && (holder.Name == "kubelet" || slices.Contains(s.Profile.Kubelet.Embedders, holder.Name))
+	if s.Stage == probes.BeforeJoin {
+		// A kubelet that is known not to be signed in is in the way like any other holder.
+		return named && sighting.ProcessErr != nil
+	}
+	return named || holder == nil || sighting.Settings.Assumed
 }
 
 func holderName(holder *host.Process) string {

@@ -50,11 +50,8 @@ func (s *Sources) swapActive(ctx context.Context) probes.Result {
 	case sighting.SettingsErr != nil && s.joined(ctx):
 		return probes.Unreadable("whether the kubelet allows the swap that is on", sighting.SettingsErr)
 	}
-	result := probes.Failed(reasonSwapOn, "swap is on (%s) and failSwapOn is set", list)
-	if s.kubeletSettled(ctx) {
-		result.Message += ", so the kubelet that runs now will not start again"
-	}
-	return result.WithRemedy("run `swapoff -a`, or set failSwapOn to false in the kubelet's config").
+	return probes.Failed(reasonSwapOn, "swap is on (%s) and failSwapOn is set", list).
+		WithRemedy("run `swapoff -a`, or set failSwapOn to false in the kubelet's config; until then it cannot start or restart").
 		WithFacts(facts).Explaining(probes.KubeletCannotStart()...)
 }
 

@@ -109,7 +109,7 @@ func TestSwapIsHeldToTheKubeletsSetting(t *testing.T) {
 	on, fstab := files{"/proc/swaps": swapOn}, files{"/etc/fstab": "# swap\r\nUUID=a-b none swap sw 0 0\r\n"}
 	play(t, "swap.active",
 		scene{name: "on", write: on, status: fail, says: "swap is on (/swap.img) and failSwapOn is set"},
-		scene{name: "on under a running kubelet", joined: true, write: on, status: fail, says: "will not start again"},
+		scene{name: "on under a running kubelet", joined: true, write: on, status: fail, says: "cannot start or restart"},
 		scene{name: "allowed", joined: true, write: files{"/proc/swaps": swapOn, kubeletConfig: "failSwapOn: false"}, status: pass},
 		scene{name: "k3s allows it", profile: "k3s", write: on, status: pass},
 		scene{name: "allowed by a dead kubelet's unit", stage: probes.AfterJoin, status: pass, write: files{

@@ -58,7 +58,7 @@ EOT
 vm_exec() {
   nsenter "--net=/run/netns/$NET" ssh -F /dev/null -i "$VM/key" -o BatchMode=yes \
     -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -o LogLevel=error \
-    -o ConnectTimeout=10 "root@$(<"$LAB_DIR/$1/vm")" "$(printf '%q ' "${@:2}")"
+    -o ConnectTimeout=30 "root@$(<"$LAB_DIR/$1/vm")" "$(printf '%q ' "${@:2}")"
 }
 
 # vm_boot NAME N. Software emulation is the default: a nested /dev/kvm may open and yet

@@ -37,7 +37,8 @@ func testService(t *testing.T, cluster *lab.Lab, node *lab.Node) {
 		}
 		return now.Err()
 	})
-	t.Log(node.AwaitCondition(t, "HostKubeletProblem", corev1.ConditionTrue, "swap is on (/swap.img) and failSwapOn is set").Message)
+	// The cause raises the one alarm, and the kubelet's condition points at it.
+	t.Log(node.AwaitCondition(t, "HostKubeletProblem", corev1.ConditionUnknown, "swap is on (/swap.img) and failSwapOn is set").Message)
 	node.AwaitCondition(t, "HostPreconditionProblem", corev1.ConditionTrue, "swap is on")
 	node.Sh(t, "swapoff -a; sed -i /swap.img/d /etc/fstab; rm /swap.img; systemctl restart kubelet")
 	node.AwaitCondition(t, "HostKubeletProblem", corev1.ConditionFalse)
