@@ -143,6 +143,8 @@ func (c *healthCheck) judgeError(ctx context.Context, socket string, err error) 
 		return probes.Skipped("this distribution starts a runtime of its own when it joins")
 	case c.starting(ctx, service, program):
 		return probes.Warned(probes.ReasonStarting, "%s is starting and does not answer yet", cmp.Or(c.name, program))
+	case errors.Is(err, errNoSocket) && c.client.host.ServiceIfKnown(ctx, service).State != host.ServiceMissing:
+		return probes.Failed(reasonDown, "%s is installed, but has no socket open", service).WithRemedy("%s", host.RestartAdvice(service))
 	case errors.Is(err, errNoSocket):
 		return probes.Failed(reasonDown, "no container runtime is running: there is no socket at %s", strings.Join(c.client.profile.Sockets, ", ")).
 			WithRemedy("install and start %s with --cri-endpoint", host.ForOS("containerd or CRI-O, or name the socket", "containerd, or name its pipe"))

@@ -22,6 +22,11 @@ func (s *Sources) fileProbes() []probes.Probe {
 		Why:   "The installer and the kubelet run other programs, such as mount for every pod's service account token.",
 		Run:   s.programs,
 	}, {
+		ID: "host.appArmor", OS: probes.Linux, Stage: probes.BeforeJoin,
+		Reads: "whether the kernel has AppArmor on, and the usual directories of programs",
+		Why:   "The runtime loads its default profile with apparmor_parser, which minimal images leave out.",
+		Run:   s.appArmor,
+	}, {
 		ID: probes.KubeletDirectory, OS: probes.Linux,
 		Reads: "the host's mount table",
 		Why:   "The kubelet must write there, and under noexec a pod cannot run what it put in an emptyDir.",
@@ -46,17 +51,24 @@ func (s *Sources) programs(ctx context.Context) probes.Result {
 		return probes.Failed(reasonProgramMissing, "programs that a node needs are not installed: %s", words.List(missing)).
 			WithRemedy("install %s", words.List(missing)).WithFacts(probes.Facts{Items: missing})
 	}
-	apparmor, _ := s.Host.ReadFile("/sys/module/apparmor/parameters/enabled")
-	switch {
-	case joined:
-	case !s.Host.HasProgram("iptables") && !s.Host.HasProgram("nft") && !s.Profile.Runtime.Bundled:
+	if !joined && !s.Profile.Runtime.Bundled && !s.Host.HasProgram("iptables") && !s.Host.HasProgram("nft") {
 		return probes.Warned(reasonProgramMissing, "neither iptables nor nft is installed, and most network plugins run one of them").
 			WithRemedy("install iptables").WithFacts(probes.Facts{Items: []string{"iptables"}})
-	case strings.HasPrefix(string(apparmor), "Y") && !s.Host.HasProgram("apparmor_parser"):
-		return probes.Warned(reasonProgramMissing, "AppArmor is on and apparmor_parser is not installed, so containers run unconfined or not at all").
-			WithRemedy("install apparmor").WithFacts(probes.Facts{Items: []string{"apparmor_parser"}})
 	}
 	return probes.Passed("found %s", words.List(needed))
+}
+
+func (s *Sources) appArmor(context.Context) probes.Result {
+	enabled, _ := s.Host.ReadFile("/sys/module/apparmor/parameters/enabled")
+	switch {
+	case !strings.HasPrefix(string(enabled), "Y"):
+		return probes.Skipped("AppArmor is off")
+	case s.Host.HasProgram("apparmor_parser"):
+		return probes.Passed("AppArmor is on, and apparmor_parser is installed")
+	default:
+		return probes.Warned(reasonProgramMissing, "AppArmor is on and apparmor_parser is not installed, so containers run unconfined or not at all").
+			WithRemedy("install apparmor")
+	}
 }
 
 func (s *Sources) directory(ctx context.Context) probes.Result {
@@ -70,7 +82,7 @@ func (s *Sources) directory(ctx context.Context) probes.Result {
 		return probes.Failed(reasonReadOnly, "the kubelet cannot write to %s", dir).
 			WithRemedy("if the kernel's log shows no disk errors, run `mount -o remount,rw %s`", point).WithFacts(facts)
 	case filesystem.NoExec:
-		return probes.Warned(reasonNoExec, "%s is on %s, which is mounted noexec, so pods cannot run programs from their volumes", dir, filesystem.Point).
+		return probes.Warned(reasonNoExec, "the filesystem of %s is mounted noexec, so pods cannot run programs from their volumes", dir).
 			WithRemedy("run `mount -o remount,exec %s`, and take noexec out of its line in /etc/fstab", point).WithFacts(facts)
 	default:
 		return probes.Passed("%s is on a writable filesystem that allows programs", dir).WithFacts(facts)

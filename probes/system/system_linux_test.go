@@ -233,7 +233,7 @@ func TestProgramsAndTheKubeletsDirectory(t *testing.T) {
 		scene{name: "no mount", remove: []string{"/usr/bin/mount"}, status: fail, says: "install mount"},
 		scene{name: "an older kubeadm", version: "1.29", status: fail, says: "conntrack"},
 		scene{name: "no iptables", remove: []string{"/usr/bin/iptables"}, status: warn},
-		scene{name: "no AppArmor parser", write: files{"/sys/module/apparmor/parameters/enabled": "Y\n"}, status: warn},
+		scene{name: "no AppArmor parser", check: "host.appArmor", write: files{"/sys/module/apparmor/parameters/enabled": "Y\n"}, status: warn},
 	)
 	mounted := func(options string) files {
 		return files{"/var/lib/kubelet/a": "", "/proc/1/mountinfo": "2 1 8:2 / /var " + options + " - ext4 /dev/sda2 rw\n"}

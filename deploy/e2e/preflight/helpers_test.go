@@ -33,7 +33,7 @@ func prepareKubeadm(t testing.TB, node *lab.Node) string {
 
 func serverOf(t testing.TB, node *lab.Node) string {
 	t.Helper()
-	return strings.TrimSpace(node.Sh(t, `grep -oP 'https://\K[\d.:]+' /lab/kubelet.kubeconfig`))
+	return strings.TrimSpace(node.Sh(t, `grep -oP 'https://\K[\d.]+' /lab/kubelet.kubeconfig`)) + ":443"
 }
 
 func reportOf(t testing.TB, result lab.Result) probes.Report {

@@ -98,6 +98,10 @@ func testFaults(t *testing.T, node *lab.Node) {
 	}
 	baseline := both(t, "true")
 	wantNoAlarm(t, baseline)
+	if !strings.Contains(baseline.Stderr, "Running pre-flight checks") {
+		t.Fatalf("kubeadm did not get as far as its checks:\n%s", baseline.Stderr)
+	}
+	t.Log(baseline.Stderr)
 	usual := kubeadmFindings(baseline.Stderr)
 	t.Logf("with no fault, kubeadm reports %q", usual)
 
@@ -121,7 +125,7 @@ func testFaults(t *testing.T, node *lab.Node) {
 				remedy = printedCommands(t, got.Remedy)
 			}
 			// A daemon that was just restarted may need a moment.
-			script := fmt.Sprintf("%s\nfor _ in {1..20}; do (%s --strict --only %s >/run/report) && break; sleep 1; done; cat /run/report\n%s", remedy, preflight, f.check, f.tidy)
+			script := fmt.Sprintf("{\n%s\n} >&2\nfor _ in {1..20}; do (%s --strict --only %s >/run/report) && break; sleep 1; done; cat /run/report\n%s", remedy, preflight, f.check, f.tidy)
 			want(t, reportOf(t, node.Exec(t, "bash", "-c", script)), f.check, probes.Pass)
 		})
 	}
