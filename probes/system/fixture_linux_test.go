@@ -48,10 +48,10 @@ func preparedHost() files {
 		"/etc/sysctl.d/k8s.conf":            "net.ipv4.ip_forward = 1\r\n", "/etc/modules-load.d/k8s.conf": "\uFEFFbr_netfilter\r\n",
 		"/etc/systemd/system/multi-user.target.wants/kubelet.service": "", "/etc/systemd/system/multi-user.target.wants/containerd.service": "",
 	}
-	for _, program := range strings.Fields("sh kubeadm kubelet mount umount losetup cp iptables") {
+	for program := range strings.FieldsSeq("sh kubeadm kubelet mount umount losetup cp iptables") {
 		host["/usr/bin/"+program] = ""
 	}
-	for _, kind := range strings.Fields("ipc mnt net pid uts") {
+	for kind := range strings.FieldsSeq("ipc mnt net pid uts") {
 		host["/proc/self/ns/"+kind] = ""
 	}
 	return host

@@ -105,7 +105,7 @@ func testFaults(t *testing.T, node *lab.Node) {
 	usual := kubeadmFindings(baseline.Stderr)
 	t.Logf("with no fault, kubeadm reports %q", usual)
 
-	table := "| Fault | nodevet | kubeadm |\n|---|---|---|\n"
+	table := []string{"", "| Fault | nodevet | kubeadm |", "|---|---|---|"}
 	for _, f := range faults() {
 		t.Run(f.name, func(t *testing.T) {
 			result := both(t, f.induce)
@@ -115,7 +115,7 @@ func testFaults(t *testing.T, node *lab.Node) {
 			if strings.Contains(theirs, "error") && result.Exit != 1 {
 				t.Errorf("kubeadm refuses (%s), and nodevet exits with status %d", theirs, result.Exit)
 			}
-			table += fmt.Sprintf("| %s | %s `%s` | %s |\n", f.name, got.Status, f.check, theirs)
+			table = append(table, fmt.Sprintf("| %s | %s `%s` | %s |", f.name, got.Status, f.check, theirs))
 			t.Logf("%s; next: %s; kubeadm: %s", got.Message, got.Remedy, theirs)
 
 			remedy := f.byHand
@@ -129,7 +129,7 @@ func testFaults(t *testing.T, node *lab.Node) {
 			want(t, reportOf(t, node.Exec(t, "bash", "-c", script)), f.check, probes.Pass)
 		})
 	}
-	t.Log("\n" + table)
+	t.Log(strings.Join(table, "\n"))
 }
 
 var (
@@ -141,6 +141,10 @@ func kubeadmFindings(output string) []string {
 	var findings []string
 	for _, match := range kubeadmFinding.FindAllStringSubmatch(output, -1) {
 		findings = append(findings, fmt.Sprintf("%s `%s`", strings.ToLower(cmp.Or(match[1], "error")), match[2]+match[3]))
+	}
+	// kubeadm logs a runtime that it cannot reach, and leaves out that check.
+	if strings.Contains(output, "WARNING: Couldn't create the interface") {
+		findings = append(findings, "warning in its log")
 	}
 	return slices.Compact(findings)
 }
