@@ -67,6 +67,8 @@ func (s scene) explainMirrored(e *Explanation, m mirror) {
 		e.Reason = reasonStarting
 		e.Cause = "the node has just registered and is starting up" + quote("; the kubelet says", condition)
 		e.Remedy = "wait; this is a fault only if it lasts " + words.Span(startupGrace)
+	case m.pressure != "" && condition != nil && condition.Status == corev1.ConditionUnknown && len(s.causes(m)) > 0:
+		s.explainFromHost(e, m, condition) // The kubelet fell silent, which is no recovery.
 	case !m.due(s.node) && (len(s.node.Status.Conditions) > 0 || m.condition == ""):
 		s.explainUnbacked(e, m, condition)
 	case m.key == corev1.TaintNodeUnreachable:
