@@ -20,7 +20,7 @@ touch $data/var/lock/{lite.lock,ha-cluster,no-etcd,no-flanneld}
 unit() { printf '[Unit]\nStartLimitIntervalSec=0\n[Service]\nRestart=on-failure\nRestartSec=1\n%b\n[Install]\nWantedBy=multi-user.target\n' "$2" >/etc/systemd/system/snap.microk8s.daemon-$1.service; }
 for name in containerd cluster-agent apiserver-kicker; do unit $name 'ExecStart=sleep infinity'; done
 unit kubelite 'ExecStart=sh -c "test ! -e /run/crash && exec sleep infinity"'
-unit k8s-dqlite "Type=notify\nWorkingDirectory=$data/var/kubernetes/backend\nExecStart=/lab/etcd --data-dir /run/etcd --listen-client-urls unix://kine.sock:12379 --advertise-client-urls unix://kine.sock:12379"
+unit k8s-dqlite "Type=notify\nWorkingDirectory=$data/var/kubernetes/backend\nExecStart=/lab/etcd --data-dir /var/snap/etcd --listen-client-urls unix://kine.sock:12379 --advertise-client-urls unix://kine.sock:12379"
 cat >/usr/local/bin/microk8s <<'EOT'
 #!/bin/sh -e
 cd /etc/systemd/system; lock=/var/snap/microk8s/current/var/lock/stopped.lock
