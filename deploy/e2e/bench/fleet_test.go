@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -58,9 +59,10 @@ func runFleet(kubeconfig string) {
 	select {}
 }
 
-// fleet has a control plane of its own, since it kills the API server.
-func fleet(t *testing.T, _ *rig.Rig) {
-	r := rig.Start(t)
+func fleet(t *testing.T, r *rig.Rig) {
+	if len(strings.Fields(os.Getenv("PARTS"))) > 1 {
+		t.Fatal("fleet kills the API server, so it runs alone")
+	}
 	r.Register(t, fleetNames()...)
 	kubeconfig := filepath.Join(r.Dir, "fleet.kubeconfig")
 	rig.Must(t, os.WriteFile(kubeconfig, []byte(r.KubeconfigFor(rig.APIServer, r.AgentIdentity(t, fleetUser).User())), 0o600))

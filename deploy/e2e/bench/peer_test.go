@@ -3,6 +3,7 @@
 package bench
 
 import (
+	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -49,7 +50,22 @@ func startPeer(t *testing.T, r *rig.Rig, node *lab.Node) *rig.Process {
 		"--hostname-override="+node.Name, "--apiserver-override="+rig.APIServer+"?inClusterConfig=false&auth="+kubeconfig,
 		"--prometheus-address=0.0.0.0", "--prometheus-port="+peerPort,
 		"--config.custom-plugin-monitor="+strings.Join(checkers, ","),
-		"--config.system-stats-monitor=/lab/config/system-stats-monitor.json")
+		"--config.system-stats-monitor="+rig.Share(t, node, "config/stats.json", peerStatsConfig(t)))
+}
+
+// peerStatsConfig leaves out one collector on a kernel built without modules, where it makes the peer exit.
+func peerStatsConfig(t *testing.T) string {
+	t.Helper()
+	stock, err := os.ReadFile(filepath.Join(peerDir(), "config/system-stats-monitor.json"))
+	rig.Must(t, err)
+	var sections map[string]json.RawMessage
+	rig.Must(t, json.Unmarshal(stock, &sections))
+	if _, err := os.Stat("/proc/modules"); err != nil {
+		delete(sections, "osFeature")
+	}
+	config, err := json.Marshal(sections)
+	rig.Must(t, err)
+	return string(config)
 }
 
 func peerMetricsURL(node *lab.Node) string { return "http://" + node.IP + ":" + peerPort + "/metrics" }

@@ -1,0 +1,135 @@
+//go:build e2e && linux
+
+package faults
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"nodevet/deploy/e2e/internal/lab"
+	"nodevet/deploy/e2e/internal/rig"
+)
+
+// outage is one agent, and one way to lose its API server.
+type outage struct {
+	*scene
+	// failure is the label under which the agent should count it.
+	failure    string
+	begin, end func(*testing.T)
+	proxy      *rig.Proxy
+}
+
+func (s *scene) behindProxy(t *testing.T, name string, trouble rig.Trouble, failure string) outage {
+	t.Helper()
+	proxy := s.StartProxy(t, "agent-"+name)
+	return outage{
+		scene: s.startAs(t, rig.Settings{NodeName: name, Kubeconfig: proxy.Kubeconfig}), failure: failure, proxy: proxy,
+		begin: func(*testing.T) { proxy.Set(trouble) },
+		end:   func(*testing.T) { proxy.Set(rig.None) },
+	}
+}
+
+// denied has the real API server refuse, by taking away the role bindings.
+func (s *scene) denied(t *testing.T) outage {
+	t.Helper()
+	const name = "denied"
+	permit := func(t *testing.T) { s.Permit(t, name, "--user="+name) }
+	permit(t)
+	kubeconfig := s.KubeconfigFor(rig.APIServer, s.Identity(t, "/CN="+name).User())
+	return outage{
+		scene: s.startAs(t, rig.Settings{NodeName: name, Kubeconfig: kubeconfig}), failure: "denied", end: permit,
+		begin: func(t *testing.T) { s.Kubectl(t, "delete", "clusterrolebinding/"+name, "rolebinding/"+name) },
+	}
+}
+
+// apiTrouble cuts off five agents on one machine, each in its own way. Meanwhile one fault comes and goes, and
+// another comes and stays.
+func apiTrouble(t *testing.T, s *scene) {
+	outages := []outage{
+		s.behindProxy(t, "away", rig.Away, "unreachable"),
+		s.behindProxy(t, "partitioned", rig.Partitioned, "unreachable"),
+		s.behindProxy(t, "slow", rig.Slow, "unreachable"),
+		s.behindProxy(t, "throttled", rig.Throttling, "throttled"),
+		s.denied(t),
+	}
+	believe := func(kind corev1.NodeConditionType, status corev1.ConditionStatus) {
+		for _, o := range outages {
+			o.agent.AwaitBelief(t, kind, status)
+		}
+	}
+	for _, o := range outages {
+		o.history.AwaitHealthy(t)
+	}
+	for _, o := range outages {
+		o.begin(t)
+	}
+	began := time.Now()
+	s.node.FillPIDs(t)
+	repair := s.node.FillDisk(t)
+	believe(rig.PIDProblem, corev1.ConditionTrue)
+	believe(rig.DiskProblem, corev1.ConditionTrue)
+	repair()
+	believe(rig.DiskProblem, corev1.ConditionFalse)
+	settled := time.Now()
+
+	subtests := map[string]func(*testing.T){}
+	for _, o := range outages {
+		subtests[o.agent.NodeName] = func(t *testing.T) {
+			o.endure(t, began)
+			o.end(t)
+			o.requireCaughtUp(t, began, settled)
+		}
+	}
+	rig.SideBySide(t, subtests)
+}
+
+// endure checks that the agent says what is wrong, once, and does not hammer the server.
+func (o outage) endure(t *testing.T, began time.Time) {
+	t.Helper()
+	const atLeast, mostRequests = 25 * time.Second, 40
+	o.agent.AwaitMetric(t, fmt.Sprintf("nodevet_publish_errors_total{reason=%q}", o.failure), true)
+	o.agent.AwaitMetric(t, "nodevet_publish_failing", true)
+	if name := o.agent.NodeName; name == "away" || name == "partitioned" {
+		o.agent.AwaitBelief(t, "SystemTainted", corev1.ConditionUnknown)
+	}
+	time.Sleep(time.Until(began.Add(atLeast)))
+	log := o.agent.Log(t)
+	if lines := strings.Count(log, "cannot publish conditions"); lines != 1 {
+		t.Errorf("%d lines say that it cannot publish", lines)
+	}
+	if o.proxy == nil {
+		requireMention(t, log, `needs="patch on nodes/status"`, `needs="create on events`)
+	} else if requests := o.proxy.Requests.Load(); requests > mostRequests {
+		t.Errorf("the agent has made %d requests", requests)
+	}
+}
+
+// requireCaughtUp checks that the Node and its Events give the times at which things happened.
+func (o outage) requireCaughtUp(t *testing.T, began, settled time.Time) {
+	t.Helper()
+	requireMeanwhile := func(what string, at time.Time) {
+		if at.Before(began.Truncate(time.Second)) || at.After(settled) {
+			t.Errorf("%s is dated %s, and happened between %s and %s", what, at, began, settled)
+		}
+	}
+	requireMeanwhile("the fault that stayed", o.history.Await(t, rig.PIDProblem, corev1.ConditionTrue).LastTransitionTime.Time)
+	var events []corev1.Event
+	lab.Eventually(t, rig.Patience, func() error {
+		if events = o.Events(t, o.agent.NodeName, rig.DiskProblem); len(events) < 2 {
+			return fmt.Errorf("the fault that passed has %d Events", len(events))
+		}
+		return nil
+	})
+	if len(events) != 2 || events[0].Reason != "BelowEvictionThreshold" || events[1].Reason != "HostDiskProblemCleared" {
+		t.Errorf("the fault that passed has the Events %v", events)
+	}
+	for _, event := range events {
+		requireMeanwhile(event.Reason, event.FirstTimestamp.Time)
+	}
+	o.agent.AwaitMetric(t, "nodevet_publish_failing", false)
+	requireMeanwhile("the recovery", o.history.Await(t, rig.DiskProblem, corev1.ConditionFalse).LastTransitionTime.Time)
+}
