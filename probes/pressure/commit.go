@@ -96,7 +96,7 @@ func (w windowsSignals) tasks(context.Context, kubelet.Settings) (reading, *prob
 		subject: fmt.Sprintf("the host, with %d processes and %d threads,", load.Processes, load.Threads),
 		noun:    "ids free (one for each 128 KiB of memory)", spell: plainCount,
 		available: max(0, capacity-load.Processes-load.Threads), capacity: capacity,
-		relief: "end at least %s processes or threads; `Get-Process | Sort-Object {$_.Threads.Count} | Select-Object -Last 5` shows who has most",
+		relief: "end at least %s processes or threads",
 	}, nil
 }
 
@@ -108,6 +108,6 @@ func (w windowsSignals) handles(context.Context, kubelet.Settings) (reading, *pr
 	return reading{
 		subject: fmt.Sprintf("the host, with %d open,", load.Handles), noun: "handles free", spell: plainCount,
 		available: max(0, handleCapacity-load.Handles), capacity: handleCapacity,
-		relief: "release at least %s handles by restarting what leaks them; `Get-Process | Sort-Object Handles | Select-Object -Last 5` shows who has most",
+		relief: "release at least %s handles",
 	}, nil
 }

@@ -40,7 +40,7 @@ func TestWindowsSignals(t *testing.T) {
 		"a Linux PID threshold":     {probes.PIDAvailable, sound, "", probes.Pass, 65536 - 1920, neverActs},
 		"too many threads":          {probes.PIDAvailable, spent, "", probes.Fail, 65536 - 63_000, "3000 processes and 60000 threads"},
 		"few handles":               {probes.HandlesAvailable, sound, "", probes.Pass, 1<<24 - 60_000, neverActs},
-		"leaking handles":           {probes.HandlesAvailable, leaking, "", probes.Warn, 1<<24 - 5_000_000, "Sort-Object Handles"},
+		"leaking handles":           {probes.HandlesAvailable, leaking, "", probes.Warn, 1<<24 - 5_000_000, "5000000 open"},
 		"no handles left":           {probes.HandlesAvailable, spent, "", probes.Fail, 1<<24 - 16_000_000, neverActs},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"nodevet/deploy/e2e/internal/lab"
+	"nodevet/probes"
 )
 
 const (
@@ -22,11 +23,10 @@ const (
 	logFile    = `C:\windows\Logs\nodevet\nodevet.log`
 )
 
+// read goes through Wine, which ignores the case of a path.
 func (m *machine) read(t *testing.T, windows string) string {
 	t.Helper()
-	content, err := os.ReadFile(m.path(windows))
-	must(t, err)
-	return string(content)
+	return m.run(t, "cmd", "/c", "type", windows).OK(t)
 }
 
 func (m *machine) serviceCannotStart(t *testing.T) {
@@ -45,7 +45,8 @@ func (m *machine) serviceCannotStart(t *testing.T) {
 // addWindowsNode registers a Node that no kubelet stands behind.
 func addWindowsNode(t *testing.T, cluster *lab.Lab, name string) {
 	t.Helper()
-	cluster.Apply(t, fmt.Sprintf(`{"apiVersion":"v1","kind":"Node","metadata":{"name":%q,"labels":{"kubernetes.io/os":"windows"}}}`, name))
+	cluster.Apply(t, fmt.Sprintf(`{"apiVersion": "v1", "kind": "Node", "metadata": {"name": %q, "labels": {"kubernetes.io/os": "windows"}},
+		"status": {"capacity": {"pods": "110", "cpu": "4", "memory": "8Gi"}}}`, name))
 }
 
 func awaitCondition(t *testing.T, cluster *lab.Lab, name, kind string, status corev1.ConditionStatus, phrases ...string) {
@@ -108,6 +109,8 @@ func (m *machine) service(t *testing.T, cluster *lab.Lab) {
 
 	kubelet.Stop()
 	awaitCondition(t, cluster, "win1", "HostKubeletProblem", corev1.ConditionTrue, "the kubelet is not running")
+	// Its --hostname-override has gone with it, which must not pass for a renamed host.
+	m.report(t, "check", "--only", string(probes.NodeName)).expect(t, probes.NodeName, probes.Warn)
 	lab.Eventually(t, lab.Patience, func() error {
 		return contains(cluster.Kubectl(t, "get", "events")+cluster.Kubectl(t, "get", "node", "win1", "-o", "yaml"), "node/win1", "nodevet.io/findings")
 	})
@@ -122,9 +125,7 @@ func (m *machine) service(t *testing.T, cluster *lab.Lab) {
 	m.run(t, "net", "start", "nodevet").OK(t)
 	must(t, contains(m.run(t, nodevet, "service", "uninstall").OK(t), "stopped and removed"))
 	lab.Eventually(t, lab.Patience, func() error { return contains(m.run(t, nodevet, "service", "uninstall").OK(t), "not installed") })
-	log := m.read(t, logFile)
-	t.Log(log)
-	must(t, contains(log, "windows.version", "kubelet.health"))
+	must(t, contains(m.read(t, logFile), "windows.version", "HostKubeletProblem is now True"))
 }
 
 // hostProcessPod plays containerd's part for the pod that the real controller makes from our DaemonSet.

@@ -45,7 +45,7 @@ func (m *machine) rancherRefusesCommunity(t *testing.T) {
 		t.Errorf("got %s", r.run)
 	}
 
-	t.Log(m.run(t, nodevet, "preflight", "--profile", "rancher-windows", "--only", "docker,windows").Stdout)
+	t.Log(m.run(t, nodevet, "preflight", "--profile", "rancher-windows", "--only", "docker.edition,docker.engine,windows.version").Stdout)
 	text := m.run(t, nodevet, "preflight").Stdout
 	must(t, contains(text, "profile generic-windows", "WARN  docker.edition", "community edition", "--profile rancher-windows"))
 	if strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && (r < ' ' || r > '~') }) {
@@ -76,7 +76,7 @@ func (m *machine) everyProblemInOnePass(t *testing.T) {
 	m.run(t, "sc", "create", "docker", "binpath=", dockerd, "start=", "disabled").OK(t)
 	t.Cleanup(func() { m.run(t, "sc", "delete", "docker").OK(t) })
 	m.daemon(t, "ENGINE_PROXY=http://user:secret@proxy.invalid:3128", dockerd, "Docker Engine - Community", "19.03.2", "linux")
-	server := httptest.NewUnstartedServer(http.NotFoundHandler())
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) }))
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	server.StartTLS()
 	defer server.Close()
@@ -155,7 +155,7 @@ func (m *machine) consumers(t *testing.T) {
 	m.daemon(t, `C:\bin\hog.exe`, lab.FreePort(t))
 	m.write(t, `C:\nodevet.yaml`, "apiVersion: nodevet/v1\nfloors: {handles.available: 99.99%}\n")
 	r := m.report(t, "check", "--config", `C:\nodevet.yaml`)
-	r.expect(t, probes.HandlesAvailable, probes.Fail, "largest: process hog[")
+	r.expect(t, probes.HandlesAvailable, probes.Fail, "largest: process hog (")
 	r.expect(t, probes.MemoryAvailable, probes.Fail, "from the --eviction-hard flag", "largest: process ")
 	r.expect(t, probes.ImageFSAvailable, probes.Fail, "largest: images (40 GiB)")
 }

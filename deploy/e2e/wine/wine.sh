@@ -2,7 +2,7 @@
 # Runs Windows programs on Linux, in a Wine prefix that reports Windows Server 2019 (build 17763).
 #
 #   prefix        create $WINEPREFIX, unless it exists
-#   boot          start it, until wineserver -k
+#   boot          start it, until wineserver -k or five idle minutes
 #   test ARGS...  go test for Windows, in a prefix that is removed afterwards
 #
 # Needs Debian's wine, wine64 and gcc-mingw-w64-x86-64-win32.
@@ -23,7 +23,7 @@ cmd_prefix() {
 }
 
 # Wine's own daemons would otherwise inherit a test's output, and go test would wait for them.
-cmd_boot() { { wineserver -p && wine wineboot; } </dev/null &>/dev/null; }
+cmd_boot() { { wineserver -p300 && wine wineboot; } </dev/null &>/dev/null; }
 
 cmd_test() {
   SCRATCH=$(mktemp -d)
