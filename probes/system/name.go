@@ -105,6 +105,8 @@ func (s *Sources) nodeName(ctx context.Context) probes.Result {
 	}
 	ready, _ := s.Cluster.Ready()
 	certain := certified && !ready && !s.Profile.PreparesKernel && sighting.SettingsErr == nil && !settings.Assumed
+	// On Windows a script starts the kubelet, so its flags show only while it runs.
+	certain = certain && (sighting.Process != nil || s.Profile.OS != probes.Windows)
 	return failIf(certain)(reasonNameMismatch, "the kubelet takes the name %s when it starts, but its Node is %s", name, registered).
 		WithRemedy("%s, then restart the kubelet", s.renameAdvice(settings.HostnameOverride != "", registered)).
 		WithFacts(probes.Facts{Found: name, Wanted: registered})
