@@ -62,6 +62,7 @@ func Run(ctx context.Context, c *config.Config, options Options) error {
 	group.Go(func() { a.pulse(ctx) })
 	err = a.serve(ctx, sync.OnceFunc(func() {
 		if publisher := a.state.publisher; publisher != nil {
+			a.state.beginPublishing()
 			group.Go(func() { publisher.Run(ctx) })
 		}
 	}))

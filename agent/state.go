@@ -32,6 +32,8 @@ type state struct {
 	node    *corev1.Node
 	history *taints.History
 	reverts int
+	// publishing is false while another agent has the Node. What happens meanwhile is that one's to announce.
+	publishing bool
 
 	// These are derived from the above by assess.
 	verdicts     []findings.Verdict
@@ -89,6 +91,13 @@ func (s *state) recordTaintChanges() {
 	}
 }
 
+func (s *state) beginPublishing() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.publishing = true
+	s.assess()
+}
+
 // refresh brings up to date what changes with time alone: staleness, overdue taints, and the figures in messages.
 func (s *state) refresh() {
 	s.mu.Lock()
@@ -124,7 +133,7 @@ func (s *state) assess() {
 	}
 	s.logTransitions(verdicts)
 	s.verdicts = verdicts
-	if s.publisher != nil && s.ready() {
+	if s.publishing && s.ready() {
 		s.publisher.Set(verdicts, found)
 	}
 }
