@@ -21,10 +21,15 @@ type requests struct {
 	lastWriteBytes                         int
 }
 
+// endsWatch marks the second entry of a watch, which is no new request.
+func endsWatch(event lab.AuditEvent) bool {
+	return event.Verb == "watch" && event.Stage == "ResponseComplete"
+}
+
 func count(log []lab.AuditEvent, since time.Time) (n requests) {
 	for _, event := range log {
 		switch what := event.Verb + " " + event.ObjectRef.Resource; {
-		case event.RequestReceivedTimestamp.Before(since), event.Verb == "watch" && event.Stage == "ResponseComplete":
+		case event.RequestReceivedTimestamp.Before(since), endsWatch(event):
 		case what == "list nodes":
 			n.lists++
 		case what == "watch nodes":

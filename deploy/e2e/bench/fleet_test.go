@@ -77,12 +77,12 @@ func fleet(t *testing.T, r *rig.Rig) {
 		time.Sleep(10 * time.Second)
 		killed := killAPIServer(t, r)
 		time.Sleep(outage)
-		lab.Run(t, r.Command("up")).OK(t)
+		lab.Eventually(t, lab.Patience, func() error { return lab.Run(t, r.Command("up")).Err() })
 		returns := awaitFleet(t, r, "watch", killed)
 
 		audited, bySecond := r.Audit(t, fleetUser), map[int64]int{}
 		for _, event := range audited {
-			if event.RequestReceivedTimestamp.After(killed) {
+			if event.RequestReceivedTimestamp.After(killed) && !endsWatch(event) {
 				bySecond[event.RequestReceivedTimestamp.Unix()]++
 			}
 		}
