@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -78,7 +77,7 @@ func (a *agent) connect(ctx context.Context) (err error) {
 		a.Log.Info("not publishing to a Node: this is not a pod, and no --kubeconfig was given")
 		return nil
 	}
-	name := cmp.Or(c.NodeName, strings.ToLower(cmp.Or(a.suite.Kubelet.Look(ctx).Settings.HostnameOverride, a.suite.Header.Host)))
+	name := cmp.Or(c.NodeName, a.suite.Kubelet.NodeName(ctx))
 	a.state.publisher, err = cluster.NewPublisher(cluster.PublisherOptions{
 		Access:       cluster.Access{Kubeconfig: c.Kubeconfig, Context: c.Context, Server: c.APIServer},
 		NodeName:     name,

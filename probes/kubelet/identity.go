@@ -1,6 +1,7 @@
 package kubelet
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/url"
@@ -46,4 +47,12 @@ func loadKubeconfig(h *host.Host, path string) (*clientcmdapi.Config, error) {
 		return nil, fmt.Errorf("%s is not a valid kubeconfig", path)
 	}
 	return config, nil
+}
+
+// NodeName returns the name of the kubelet's Node. Its certificate comes first, since that shows even while it is down.
+func (f *Finder) NodeName(ctx context.Context) string {
+	if name, certified := f.CertifiedName(ctx); certified {
+		return name
+	}
+	return strings.ToLower(cmp.Or(f.Look(ctx).Settings.HostnameOverride, f.resolver.host.Name()))
 }
