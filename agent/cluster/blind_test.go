@@ -19,7 +19,7 @@ import (
 type onceReadable struct {
 	nodeAPI
 	listed atomic.Bool
-	open   func(context.Context) (watch.Interface, error)
+	stall  func(context.Context)
 }
 
 func (a *onceReadable) list(context.Context) (*corev1.NodeList, error) {
@@ -30,7 +30,8 @@ func (a *onceReadable) list(context.Context) (*corev1.NodeList, error) {
 }
 
 func (a *onceReadable) watch(ctx context.Context, _ string) (watch.Interface, error) {
-	return a.open(ctx)
+	a.stall(ctx)
+	return watch.NewEmptyWatch(), ctx.Err()
 }
 
 func (*onceReadable) patchStatus(_ context.Context, conditions []corev1.NodeCondition, annotation string) (*corev1.Node, error) {
@@ -40,19 +41,13 @@ func (*onceReadable) patchStatus(_ context.Context, conditions []corev1.NodeCond
 }
 
 func TestAWatchThatNeverOpensCountsAsBlindAndWritesBringNewsInstead(t *testing.T) {
-	for name, open := range map[string]func(context.Context) (watch.Interface, error){
-		"the dial times out, which client-go hides": func(context.Context) (watch.Interface, error) {
-			time.Sleep(dialTimeout)
-			return watch.NewEmptyWatch(), nil
-		},
-		"the server never answers": func(ctx context.Context) (watch.Interface, error) {
-			<-ctx.Done()
-			return nil, ctx.Err()
-		},
+	for name, stall := range map[string]func(context.Context){
+		"the dial times out, which client-go hides": func(context.Context) { time.Sleep(dialTimeout) },
+		"the server never answers":                  func(ctx context.Context) { <-ctx.Done() },
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			var sawTaint atomic.Bool
-			p := newPublisher(&onceReadable{open: open}, PublisherOptions{
+			p := newPublisher(&onceReadable{stall: stall}, PublisherOptions{
 				Heartbeat: time.Minute, Log: slog.New(slog.DiscardHandler),
 				OnNode: func(node *corev1.Node) { sawTaint.Store(len(node.Spec.Taints) > 0) },
 			})

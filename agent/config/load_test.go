@@ -37,7 +37,7 @@ func TestMistakesAreRefusedWithTheirCause(t *testing.T) {
 	for text, want := range map[string]string{
 		header + "intervals: {fsat: 1s}":               `did you mean "intervals.fast"`,
 		header + "Profile: k3s":                        `did you mean "profile"`,
-		header + "taints: [{key: a, clas: role}]":      `did you mean "taints.class"`,
+		header + "taints: [{key: a, klass: role}]":     `did you mean "taints.class"`,
 		header + "floors: {pid.availble: 5%}":          `did you mean "pid.available"`,
 		header + "floors: {pid.available: lots}":       `"lots"`,
 		header + "intervals: {fast: 5}":                "not a duration",

@@ -4,6 +4,7 @@ package dump
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"regexp"
@@ -44,8 +45,8 @@ func (r *Reader) Read(name string, in io.Reader) error {
 	text := bufio.NewReaderSize(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), 64<<10)
 	head, err := text.Peek(4096)
 	switch {
-	case err != nil && err != io.EOF:
-	case len(bytes.TrimSpace(head)) == 0 && err == io.EOF:
+	case err != nil && !errors.Is(err, io.EOF):
+	case len(bytes.TrimSpace(head)) == 0 && errors.Is(err, io.EOF):
 		err = fmt.Errorf("it is empty; fill it with `%s`", command)
 	case bytes.IndexByte(head, 0) >= 0:
 		err = fmt.Errorf("it is not text: unpack it if it is compressed, or save it as UTF-8")

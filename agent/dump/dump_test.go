@@ -87,10 +87,11 @@ func TestEveryWayOfSavingGivesTheSameCluster(t *testing.T) {
 }
 
 func TestBadInputIsRefusedWithItsCause(t *testing.T) {
-	laughs := "a0: &a0 [x, x, x, x, x, x, x, x, x]\n"
+	levels := []string{"a0: &a0 [x, x, x, x, x, x, x, x, x]"}
 	for i := 1; i < 12; i++ {
-		laughs += fmt.Sprintf("a%d: &a%d [%s]\n", i, i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 9))
+		levels = append(levels, fmt.Sprintf("a%d: &a%d [%s]", i, i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 9)))
 	}
+	laughs := strings.Join(levels, "\n") + "\n"
 	lines := strings.SplitAfter(asJSON(t, listYAML()), "\n")
 	for name, c := range map[string]struct{ text, want string }{
 		"empty":           {" \n", "empty"},

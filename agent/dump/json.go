@@ -30,7 +30,7 @@ func (r *Reader) readJSON(in io.Reader, at place) error {
 	for {
 		token, err := s.decoder.Token()
 		switch {
-		case err == io.EOF:
+		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
 		case token == json.Delim('{'):

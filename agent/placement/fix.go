@@ -128,9 +128,9 @@ func (q *inquiry) withoutWorkers(best *candidate, tolerate Fix) []Fix {
 
 // untaint removes every taint that blocks the node.
 func untaint(c *candidate, text string) Fix {
-	command := "kubectl taint node " + words.Shell(c.Name)
+	command := []string{"kubectl taint node", words.Shell(c.Name)}
 	for _, o := range c.obstacles {
-		command += " " + words.Shell(o.Key+":"+string(o.Effect)+"-")
+		command = append(command, words.Shell(o.Key+":"+string(o.Effect)+"-"))
 	}
-	return Fix{Node: c.Name, Steps: []Step{{Text: text, Commands: []string{command}}}}
+	return Fix{Node: c.Name, Steps: []Step{{Text: text, Commands: []string{strings.Join(command, " ")}}}}
 }

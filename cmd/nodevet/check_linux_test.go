@@ -67,7 +67,7 @@ func TestCheckRefusesMistakesWithTheNearestName(t *testing.T) {
 		"--only memory.availble":       `did you mean "memory.available"`,
 		"--skip dokcer":                `did you mean "docker"`,
 		"--profile kubadm":             `did you mean "kubeadm"`,
-		"--docker-editions enterprize": `did you mean "enterprise"`,
+		"--docker-editions entreprice": `did you mean "enterprise"`,
 		"-o jsn":                       `did you mean "json"`,
 		"--kubelet-version latest":     "not a kubelet version",
 		"--kubelet-config /no/such":    "/no/such",

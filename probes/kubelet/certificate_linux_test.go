@@ -9,6 +9,7 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	"nodevet/probes"
+	"nodevet/probes/distro"
 	"nodevet/probes/internal/hosttest"
 )
 
@@ -53,5 +54,19 @@ func TestTheCertificateIsFoundThroughTheKubeconfig(t *testing.T) {
 		if got := CertificateProbe(finderFor(t, h, "", "")).Run(t.Context()); got.Status != want || strings.Contains(got.Message, "s3cr3t") {
 			t.Errorf("%s: got %+v", user, got)
 		}
+	}
+}
+
+func TestTheNodeIsNamedByTheCertificateEvenWhileTheKubeletIsDown(t *testing.T) {
+	h := hosttest.New(t, hosttest.Files{"/proc/sys/kernel/hostname": "Host-A\n"})
+	profile := distro.Profile{Kubelet: distro.Kubelet{Kubeconfig: "/kubeconfig"}}
+	finder, err := NewFinder(h.Host, profile, "", "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	before := finder.NodeName(t.Context())
+	h.Write(hosttest.Files{"/kubeconfig": hosttest.Kubeconfig("https://api", "/c.pem"), "/c.pem": hosttest.Certificate(t, "system:node:w7", 0, time.Hour)})
+	if after := finder.NodeName(t.Context()); before != "host-a" || after != "w7" {
+		t.Errorf("got %s, then %s", before, after)
 	}
 }

@@ -82,7 +82,7 @@ func TestTheFoundingWindowsHostBeforeItsJoin(t *testing.T) {
 			r.Adapters = append(r.Adapters, adapter{"Ethernet 2", netip.MustParseAddr("10.0.0.4")})
 		},
 			"windows.interfaces", probes.Warn, "Ethernet (192.0.2.10) and Ethernet 2 (10.0.0.4)"},
-		"an engine on another pipe": {"", func(r *record) { r.Paths, r.Engine.Endpoint = nil, `\\.\pipe\other` }, "docker.pipe", probes.Warn, `\\.\pipe\other`},
+		"an engine on another pipe": {"", func(r *record) { r.Paths, r.Engine.Endpoint = nil, `\\.\pipe\spare` }, "docker.pipe", probes.Warn, `\\.\pipe\spare`},
 		"no engine at all":          {"", func(r *record) { r.Paths, r.Engine = nil, nil }, "docker.pipe", probes.Skip, "docker.engine"},
 		"Linux containers":          {"", func(r *record) { r.Engine.OS = "linux" }, "docker.mode", probes.Fail, "Switch to Windows containers"},
 		"Docker is stopped":         {"", service(host.Service{Name: "docker", State: host.ServiceStopped, Enabled: true}), "windows.runtimeService", probes.Fail, "`Start-Service docker`"},

@@ -70,9 +70,9 @@ func describe(problems []findings.Finding) string {
 		parts []string
 		rest  []probes.ID
 	)
-	for _, problem := range problems {
+	for i, problem := range problems {
 		switch {
-		case problem.Urgency() < problems[0].Urgency():
+		case problem.Urgency() < problems[0].Urgency(), coveredByTwin(problems, i):
 			rest = append(rest, problem.ID)
 		case problem.CausedBy != "":
 			parts = append(parts, problem.Message+". Next: fix "+string(problem.CausedBy)+" first")
@@ -86,4 +86,18 @@ func describe(problems []findings.Finding) string {
 		parts = append(parts, "see also "+words.List(rest))
 	}
 	return words.Clip(strings.Join(parts, " | "), maxMessage)
+}
+
+// coveredByTwin reports whether another problem is the same shortage against a limit at least as high, as when
+// nodefs and imagefs share a disk. Relieving that one relieves this.
+func coveredByTwin(problems []findings.Finding, index int) bool {
+	this := problems[index]
+	for i, other := range problems {
+		twin := this.Facts.Signal != nil && other.Facts.Signal != nil && other.Urgency() == this.Urgency() &&
+			this.Facts.Device != "" && other.Facts.Device == this.Facts.Device && other.Facts.Capacity == this.Facts.Capacity
+		if twin && (other.Facts.Threshold > this.Facts.Threshold || other.Facts.Threshold == this.Facts.Threshold && i < index) {
+			return true
+		}
+	}
+	return false
 }

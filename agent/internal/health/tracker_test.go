@@ -158,3 +158,19 @@ func TestAStaleResultIsUnknownButNotStraightAfterAPause(t *testing.T) {
 		b.expectKubelet(want, "")
 	}
 }
+
+func TestOneDiskUnderTwoNamesIsDescribedOnceByItsHigherThreshold(t *testing.T) {
+	full := func(id probes.ID, threshold int64) findings.Finding {
+		result := probes.Failed("Low", "%s is full", id).WithFacts(probes.Facts{Device: "/dev/sda", Signal: &probes.Signal{Threshold: threshold}})
+		result.ID = id
+		return findings.Finding{Result: result}
+	}
+	for images, want := range map[int64]string{
+		15: "imagefs.available is full | see also nodefs.available",
+		10: "nodefs.available is full | see also imagefs.available",
+	} {
+		if got := describe([]findings.Finding{full(probes.NodeFSAvailable, 10), full(probes.ImageFSAvailable, images)}); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
