@@ -24,8 +24,8 @@ func credentialsDir() string {
 	return filepath.Join(os.Getenv("CONTAINER_SANDBOX_MOUNT_POINT"), serviceAccountDir)
 }
 
-// ConnectInPod builds a client from the pod's service account. A server, when given, replaces the Service's address.
-func ConnectInPod(server string) (*Client, error) {
+// connectInPod builds a client from the pod's service account. A server, when given, replaces the Service's address.
+func connectInPod(server string) (*Client, error) {
 	service := "https://" + net.JoinHostPort(os.Getenv("KUBERNETES_SERVICE_HOST"), cmp.Or(os.Getenv("KUBERNETES_SERVICE_PORT"), "443"))
 	client, err := newClient(&rest.Config{
 		Host:            cmp.Or(server, service),

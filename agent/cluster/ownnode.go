@@ -53,7 +53,7 @@ func (n *ownNode) connection() (*rest.RESTClient, error) {
 	}
 	connect := func() (*Client, error) { return Connect(n.access) }
 	if n.access.Kubeconfig == "" {
-		connect = func() (*Client, error) { return ConnectInPod(n.access.Server) }
+		connect = func() (*Client, error) { return connectInPod(n.access.Server) }
 	}
 	client, err := connect()
 	if err != nil {

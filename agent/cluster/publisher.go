@@ -72,7 +72,7 @@ func newPublisher(api nodeAPI, options PublisherOptions) *Publisher {
 		api: api, options: options, failures: map[Failure]*atomic.Int64{},
 		wake: make(chan struct{}, 1), events: make(chan *corev1.Event, eventBacklog),
 	}
-	for _, failure := range Failures() {
+	for _, failure := range failureKinds() {
 		p.failures[failure] = &atomic.Int64{}
 	}
 	newTrouble := func(action, needs string) *trouble {

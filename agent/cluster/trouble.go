@@ -28,8 +28,7 @@ const (
 	longestRetry = 30 * time.Second
 )
 
-// Failures lists every kind of failure.
-func Failures() []Failure { return []Failure{denied, notFound, throttled, unreachable, other} }
+func failureKinds() []Failure { return []Failure{denied, notFound, throttled, unreachable, other} }
 
 func classify(err error) Failure {
 	var network net.Error

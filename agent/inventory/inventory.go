@@ -80,7 +80,7 @@ func (inv *Inventory) AddPod(pod *corev1.Pod) {
 	}
 	inv.seen[id] = struct{}{}
 	inv.observe(pod.CreationTimestamp)
-	if Finished(pod) {
+	if finished(pod) {
 		return
 	}
 	if isCloudController(pod) {
@@ -124,8 +124,8 @@ func (inv *Inventory) observe(t metav1.Time) {
 	}
 }
 
-// Finished reports whether the pod has ended, and so holds nothing on its node.
-func Finished(pod *corev1.Pod) bool {
+// finished reports whether the pod has ended, and so holds nothing on its node.
+func finished(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 

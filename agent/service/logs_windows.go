@@ -21,8 +21,8 @@ const (
 	longestEvent = 16 << 10
 )
 
-// LogFile is under the Windows directory because any user may plant links in a new directory of ProgramData.
-func LogFile() string { return filepath.Join(os.Getenv("SystemRoot"), "Logs", Name, Name+".log") }
+// logPath is under the Windows directory because any user may plant links in a new directory of ProgramData.
+func logPath() string { return filepath.Join(os.Getenv("SystemRoot"), "Logs", Name, Name+".log") }
 
 type eventWriter interface {
 	Info(id uint32, text string) error

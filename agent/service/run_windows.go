@@ -36,7 +36,7 @@ type handler struct {
 
 // Execute returns a code of its own for a failure, by which the service manager knows to restart it.
 func (h *handler) Execute(_ []string, requests <-chan svc.ChangeRequest, status chan<- svc.Status) (ownCode bool, code uint32) {
-	logs := openLogs(LogFile())
+	logs := openLogs(logPath())
 	defer logs.Close()
 	if h.err = h.supervise(logs, requests, status); h.err != nil {
 		slog.New(slog.NewTextHandler(logs, nil)).Error("the agent has stopped", "error", h.err)

@@ -41,7 +41,7 @@ func Install(ctx context.Context, command Command) error {
 		return fmt.Errorf("registering with the event log: %w", err)
 	}
 	if err := start(ctx, service); err != nil {
-		return fmt.Errorf("the %s service is installed but did not start (%w); read %s", Name, err, LogFile())
+		return fmt.Errorf("the %s service is installed but did not start (%w); read %s", Name, err, logPath())
 	}
 	return nil
 }

@@ -13,7 +13,7 @@ import (
 func selectProbes(all []probes.Probe, only, skip []string, stage probes.Stage) ([]probes.Probe, error) {
 	for _, selector := range slices.Concat(only, skip) {
 		if !slices.ContainsFunc(all, func(p probes.Probe) bool { return matches(p.ID, selector) }) {
-			return nil, words.Unknown("check", selector, Selectors(all))
+			return nil, words.Unknown("check", selector, validSelectors(all))
 		}
 	}
 	selected := slices.DeleteFunc(all, func(p probes.Probe) bool {
@@ -33,8 +33,8 @@ func matches(id probes.ID, selectors ...string) bool {
 	})
 }
 
-// Selectors lists what --only and --skip accept: every id, and every first part of one.
-func Selectors(all []probes.Probe) []string {
+// validSelectors lists what --only and --skip accept: every id, and every first part of one.
+func validSelectors(all []probes.Probe) []string {
 	var selectors []string
 	for _, probe := range all {
 		group, _, _ := strings.Cut(string(probe.ID), ".")

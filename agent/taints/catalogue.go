@@ -76,8 +76,8 @@ func (e Entry) validate() error {
 	return nil
 }
 
-// Lookup returns the entry for a taint. An unknown taint gets one of class Custom.
-func (c Catalogue) Lookup(taint corev1.Taint) Entry {
+// lookup returns the entry for a taint. An unknown taint gets one of class Custom.
+func (c Catalogue) lookup(taint corev1.Taint) Entry {
 	matches := func(e Entry) bool { return e.matches(taint) }
 	builtIn := slices.IndexFunc(known, matches)
 	// A wide pattern of the user's must not turn one of Kubernetes' own faults into something to tolerate.

@@ -62,7 +62,7 @@ func (c Catalogue) Explain(node *corev1.Node, found *findings.Findings, now time
 	s := scene{node: node, found: found, now: now}
 	explanations := []Explanation{}
 	for _, taint := range Effective(node) {
-		explanations = append(explanations, s.explain(taint, c.Lookup(taint)))
+		explanations = append(explanations, s.explain(taint, c.lookup(taint)))
 	}
 	return explanations
 }

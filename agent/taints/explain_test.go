@@ -124,7 +124,7 @@ func TestFaultsNamesEachFaultOnce(t *testing.T) {
 func TestAUsersEntryWinsExceptOverKubernetesOwnFaults(t *testing.T) {
 	catalogue := Catalogue{{Key: "no*", Class: Dedicated}}
 	for key, want := range map[string]Class{"node-role.kubernetes.io/master": Dedicated, corev1.TaintNodeDiskPressure: Fault, "other": Custom} {
-		if got := catalogue.Lookup(corev1.Taint{Key: key}).Class; got != want {
+		if got := catalogue.lookup(corev1.Taint{Key: key}).Class; got != want {
 			t.Errorf("%s is %s, want %s", key, got, want)
 		}
 	}

@@ -87,7 +87,7 @@ func (h *History) contested(first, second findings.TaintChange) bool {
 	if first.Manager == second.Manager {
 		return false
 	}
-	class := Catalogue{}.Lookup(taintOf(first)).Class
+	class := Catalogue{}.lookup(taintOf(first)).Class
 	passing := class == Startup || class == Lifecycle
 	return !passing || !second.Removed || strings.HasPrefix(first.Manager, "kubectl")
 }
@@ -115,7 +115,7 @@ func deed(change findings.TaintChange) string {
 
 // likelyOwner guesses who rewrites the node's taints, from the marks that such controllers leave.
 func likelyOwner(node *corev1.Node, taint corev1.Taint) string {
-	if entry := (Catalogue{}).Lookup(taint); entry.Returns {
+	if entry := (Catalogue{}).lookup(taint); entry.Returns {
 		return entry.Owner
 	}
 	for _, suspect := range [...]struct{ mark, name string }{

@@ -66,4 +66,4 @@ func driverName(systemd bool) string {
 }
 
 // Program returns the name of the runtime's process.
-func (c *Client) Program(ctx context.Context) string { return programOf(c.Socket(ctx)) }
+func (c *Client) Program(ctx context.Context) string { return programOf(c.socketPath(ctx)) }

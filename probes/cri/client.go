@@ -67,8 +67,8 @@ func NewClient(h *host.Host, profile distro.Runtime, finder *kubelet.Finder, end
 	return &Client{host: h, profile: profile, kubelet: finder, endpoint: endpoint}, nil
 }
 
-// Socket returns the path of the runtime's socket, or "" when nothing names one and none is in the usual places.
-func (c *Client) Socket(ctx context.Context) string {
+// socketPath returns the path of the runtime's socket, or "" when nothing names one and none is in the usual places.
+func (c *Client) socketPath(ctx context.Context) string {
 	if endpoint := cmp.Or(c.endpoint, c.kubelet.Look(ctx).Settings.CRIEndpoint); endpoint != "" {
 		return host.SocketPath(endpoint)
 	}
@@ -83,7 +83,7 @@ func (c *Client) Socket(ctx context.Context) string {
 // Connect returns the open connection, or dials a new one. gRPC's own reconnection would hide why a dial fails,
 // and back off for minutes.
 func (c *Client) Connect(ctx context.Context) (*Connection, error) {
-	socket := c.Socket(ctx)
+	socket := c.socketPath(ctx)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if conn := c.current; conn != nil {

@@ -57,7 +57,7 @@ type healthCheck struct {
 }
 
 func (c *healthCheck) run(ctx context.Context) probes.Result {
-	socket := c.client.Socket(ctx)
+	socket := c.client.socketPath(ctx)
 	answer, err := probes.AskTwice(ctx, statusPatience, c.askStatus)
 	if err == nil {
 		c.lastAnswer = time.Now()

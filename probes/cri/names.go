@@ -24,10 +24,10 @@ func (c *Client) serviceOf(socket string) string {
 }
 
 // Service returns the service that runs the runtime.
-func (c *Client) Service(ctx context.Context) string { return c.serviceOf(c.Socket(ctx)) }
+func (c *Client) Service(ctx context.Context) string { return c.serviceOf(c.socketPath(ctx)) }
 
 // IndependentOfDocker reports whether the node has a runtime that works without Docker.
 func (c *Client) IndependentOfDocker(ctx context.Context) bool {
-	socket := c.Socket(ctx)
+	socket := c.socketPath(ctx)
 	return socket != "" && !strings.Contains(programOf(socket), "docker")
 }

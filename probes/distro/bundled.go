@@ -8,7 +8,7 @@ import "nodevet/probes"
 const (
 	MicroK8s       = "microk8s"
 	MicroK8sData   = "/var/snap/microk8s/current"
-	MicroK8sCommon = "/var/snap/microk8s/common"
+	microK8sCommon = "/var/snap/microk8s/common"
 )
 
 func bundled(name string) Profile {
@@ -42,7 +42,7 @@ func rancher(name, agentService, serverService string) Profile {
 func k3s() Profile {
 	p := rancher("k3s", "k3s-agent", "k3s")
 	p.Kubelet.Embedders = []string{"k3s", "k3s-server", "k3s-agent"}
-	p.Worker.Ports = KubeletPorts(Port{6444, "the agent's load balancer"})
+	p.Worker.Ports = kubeletPorts(Port{6444, "the agent's load balancer"})
 	p.ControlPlane.Advised = Size{CPUs: 2, Memory: 2 * gibibyte}
 	p.ControlPlane.Ports = controlPlanePorts(6443, Port{6444, "the API server's local listener"})
 	return p
@@ -98,18 +98,18 @@ func microk8s() Profile {
 	p.Kubelet = Kubelet{
 		Service: "snap.microk8s.daemon-kubelite", Embedders: []string{"kubelite"}, AllowsSwap: true,
 		ArgsFiles: []string{MicroK8sData + "/args/kubelet"},
-		Variables: map[string]string{"SNAP": "/snap/microk8s/current", "SNAP_DATA": MicroK8sData, "SNAP_COMMON": MicroK8sCommon},
-		RootDir:   MicroK8sCommon + "/var/lib/kubelet", Kubeconfig: MicroK8sData + "/credentials/kubelet.config",
+		Variables: map[string]string{"SNAP": "/snap/microk8s/current", "SNAP_DATA": MicroK8sData, "SNAP_COMMON": microK8sCommon},
+		RootDir:   microK8sCommon + "/var/lib/kubelet", Kubeconfig: MicroK8sData + "/credentials/kubelet.config",
 		EvictionHard: map[probes.ID]string{
 			probes.MemoryAvailable: "100Mi", probes.NodeFSAvailable: "1Gi", probes.ImageFSAvailable: "1Gi",
 		},
 	}
 	p.Runtime = Runtime{
 		Service: "snap.microk8s.daemon-containerd", Bundled: true,
-		Sockets: []string{MicroK8sCommon + "/run/containerd.sock"}, ImageDirs: []string{MicroK8sCommon + "/var/lib/containerd"},
+		Sockets: []string{microK8sCommon + "/run/containerd.sock"}, ImageDirs: []string{microK8sCommon + "/var/lib/containerd"},
 	}
 	agent := Port{25000, "the cluster agent"}
-	p.Worker = Needs{Advised: Size{CPUs: 1, Memory: gibibyte}, Ports: KubeletPorts(agent, Port{16443, "the API server's proxy"})}
+	p.Worker = Needs{Advised: Size{CPUs: 1, Memory: gibibyte}, Ports: kubeletPorts(agent, Port{16443, "the API server's proxy"})}
 	p.ControlPlane = Needs{
 		Required: Size{Memory: 512 * mebibyte}, Advised: Size{CPUs: 1, Memory: 4 * gibibyte, Disk: 20 * gibibyte},
 		Ports: controlPlanePorts(16443, agent, Port{19001, "dqlite"}),

@@ -66,14 +66,14 @@ func (p Profile) Needs(role Role) Needs {
 	return p.Worker
 }
 
-// KubeletPorts lists the ports that every kubelet opens, followed by any others.
-func KubeletPorts(others ...Port) []Port {
+// kubeletPorts lists the ports that every kubelet opens, followed by any others.
+func kubeletPorts(others ...Port) []Port {
 	return append([]Port{{10250, "the kubelet"}, {10248, "the kubelet's health check"}}, others...)
 }
 
 func controlPlanePorts(apiServer int, others ...Port) []Port {
 	return slices.Concat(
-		KubeletPorts(Port{apiServer, "the API server"}, Port{10257, "the controller manager"}, Port{10259, "the scheduler"}),
+		kubeletPorts(Port{apiServer, "the API server"}, Port{10257, "the controller manager"}, Port{10259, "the scheduler"}),
 		others,
 	)
 }

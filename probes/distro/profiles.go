@@ -27,7 +27,7 @@ func generic() Profile {
 			ImageDirs: []string{"/var/lib/containerd", "/var/lib/containers/storage", "/var/lib/docker"},
 		},
 		Docker: Docker{Sockets: []string{"/var/run/docker.sock", "/run/docker.sock"}},
-		Worker: Needs{Advised: Size{CPUs: 1, Memory: 512 * mebibyte}, Ports: KubeletPorts()},
+		Worker: Needs{Advised: Size{CPUs: 1, Memory: 512 * mebibyte}, Ports: kubeletPorts()},
 		ControlPlane: Needs{
 			Required: Size{CPUs: 2, Memory: 1700 * mebibyte},
 			Ports:    controlPlanePorts(6443, etcdPorts()...),

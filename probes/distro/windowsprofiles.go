@@ -40,7 +40,7 @@ func windowsProfiles() []Profile {
 }
 
 func genericOnWindows() Profile {
-	needs := Needs{Advised: Size{CPUs: 2, Memory: 2 * gibibyte}, Ports: KubeletPorts()}
+	needs := Needs{Advised: Size{CPUs: 2, Memory: 2 * gibibyte}, Ports: kubeletPorts()}
 	return Profile{
 		Name: genericWindows,
 		OS:   probes.Windows,

@@ -69,7 +69,7 @@ func (h *Host) CgroupsOf(pid int) string {
 // PrivateMemory is the resident memory of a process that no file backs.
 func (h *Host) PrivateMemory(pid int) int64 {
 	status, _ := h.ReadFile(procFile(pid, "status"))
-	kibibytes, _ := KeyedValue(status, "RssAnon:")
+	kibibytes, _ := keyedValue(status, "RssAnon:")
 	return kibibytes << 10
 }
 

@@ -16,12 +16,26 @@ const cgroupMount = "/sys/fs/cgroup"
 // CgroupV2 reports whether the host uses the unified hierarchy alone.
 func (h *Host) CgroupV2() bool { return h.Exists(cgroupMount + "/cgroup.controllers") }
 
-// CgroupDir returns the directory of a cgroup in the hierarchy that has the given controller.
-func (h *Host) CgroupDir(controller, cgroup string) string {
+// memoryLayout is where one version of cgroups keeps the memory controller's figures.
+type memoryLayout struct {
+	mount, usageFile, limitFile string
+	inactiveKey, tmpfsKey       string
+}
+
+var (
+	memoryV1 = memoryLayout{cgroupMount + "/memory", "/memory.usage_in_bytes", "/memory.limit_in_bytes", "total_inactive_file", "total_shmem"}
+	memoryV2 = memoryLayout{cgroupMount, "/memory.current", "/memory.max", "inactive_file", "shmem"}
+)
+
+func (h *Host) memoryLayout() memoryLayout {
 	if h.CgroupV2() {
-		return path.Join(cgroupMount, cgroup)
+		return memoryV2
 	}
-	return path.Join(cgroupMount, controller, cgroup)
+	return memoryV1
+}
+
+func (h *Host) memoryCgroupDir(cgroup string) string {
+	return path.Join(h.memoryLayout().mount, cgroup)
 }
 
 // CgroupMemory is a cgroup's memory accounting, in bytes.
@@ -41,38 +55,33 @@ func (m CgroupMemory) WorkingSet() int64 { return max(0, m.Usage-m.InactiveFile)
 
 // CgroupMemory reads the accounting of a cgroup, such as "/" or "/kubepods.slice".
 func (h *Host) CgroupMemory(cgroup string) (CgroupMemory, error) {
-	dir, usageFile, limitFile, inactiveKey := path.Join(cgroupMount, cgroup), "/memory.current", "/memory.max", "inactive_file"
-	v2, tmpfsKey := h.CgroupV2(), "shmem"
-	if !v2 {
-		tmpfsKey = "total_shmem"
-		dir, usageFile, limitFile, inactiveKey = path.Join(cgroupMount, "memory", cgroup),
-			"/memory.usage_in_bytes", "/memory.limit_in_bytes", "total_inactive_file"
-	}
+	layout := h.memoryLayout()
+	dir := path.Join(layout.mount, cgroup)
 	stat, err := h.ReadFile(dir + "/memory.stat")
 	if err != nil {
 		return CgroupMemory{}, err
 	}
-	inactive, found := KeyedValue(stat, inactiveKey)
+	inactive, found := keyedValue(stat, layout.inactiveKey)
 	if !found {
-		return CgroupMemory{}, fmt.Errorf("%s/memory.stat has no %s", dir, inactiveKey)
+		return CgroupMemory{}, fmt.Errorf("%s/memory.stat has no %s", dir, layout.inactiveKey)
 	}
 	memory := CgroupMemory{InactiveFile: inactive, Limit: math.MaxInt64}
-	memory.Tmpfs, _ = KeyedValue(stat, tmpfsKey)
-	memory.Usage, err = h.ReadInt(dir + usageFile)
+	memory.Tmpfs, _ = keyedValue(stat, layout.tmpfsKey)
+	memory.Usage, err = h.readInt(dir + layout.usageFile)
 	if cgroup == "/" {
-		if v2 && errors.Is(err, fs.ErrNotExist) {
-			anon, _ := KeyedValue(stat, "anon")
-			file, _ := KeyedValue(stat, "file")
+		if layout == memoryV2 && errors.Is(err, fs.ErrNotExist) {
+			anon, _ := keyedValue(stat, "anon")
+			file, _ := keyedValue(stat, "file")
 			memory.Usage, memory.Derived, err = anon+file, true, nil
 		}
-	} else if limit, err := h.ReadInt(dir + limitFile); err == nil { // No limit is spelt "max".
+	} else if limit, err := h.readInt(dir + layout.limitFile); err == nil { // No limit is spelt "max".
 		memory.Limit = limit
 	}
 	return memory, err
 }
 
-// KeyedValue finds the number after a key in a kernel file of "key value" lines.
-func KeyedValue(file []byte, key string) (int64, bool) {
+// keyedValue finds the number after a key in a kernel file of "key value" lines.
+func keyedValue(file []byte, key string) (int64, bool) {
 	for line := range bytes.Lines(file) {
 		if rest, found := bytes.CutPrefix(line, []byte(key)); found && len(rest) > 0 && (rest[0] == ' ' || rest[0] == '\t') {
 			number, _, _ := strings.Cut(strings.TrimSpace(string(rest)), " ")

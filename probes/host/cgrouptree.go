@@ -8,7 +8,7 @@ import (
 
 // MemoryCgroups lists the cgroups directly under one.
 func (h *Host) MemoryCgroups(parent string) []string {
-	entries, _ := h.ReadDir(h.CgroupDir("memory", parent))
+	entries, _ := h.ReadDir(h.memoryCgroupDir(parent))
 	var children []string
 	for _, entry := range entries {
 		if entry.IsDir() {
@@ -20,7 +20,7 @@ func (h *Host) MemoryCgroups(parent string) []string {
 
 // MemoryCgroupPIDs lists the processes that are in a cgroup itself, and not in one under it.
 func (h *Host) MemoryCgroupPIDs(cgroup string) []int {
-	list, _ := h.ReadFile(h.CgroupDir("memory", cgroup) + "/cgroup.procs")
+	list, _ := h.ReadFile(h.memoryCgroupDir(cgroup) + "/cgroup.procs")
 	var pids []int
 	for field := range strings.FieldsSeq(string(list)) {
 		if pid, err := strconv.Atoi(field); err == nil {
@@ -33,13 +33,13 @@ func (h *Host) MemoryCgroupPIDs(cgroup string) []int {
 // OOMKills counts the processes of a cgroup that the kernel killed for memory.
 // Cgroup v1 forgets those of a child that has been removed.
 func (h *Host) OOMKills(cgroup string) int64 {
-	dir := h.CgroupDir("memory", cgroup)
+	dir := h.memoryCgroupDir(cgroup)
 	if events, err := h.ReadFile(dir + "/memory.events"); err == nil {
-		kills, _ := KeyedValue(events, "oom_kill")
+		kills, _ := keyedValue(events, "oom_kill")
 		return kills
 	}
 	control, _ := h.ReadFile(dir + "/memory.oom_control")
-	kills, _ := KeyedValue(control, "oom_kill")
+	kills, _ := keyedValue(control, "oom_kill")
 	for _, child := range h.MemoryCgroups(cgroup) {
 		kills += h.OOMKills(child)
 	}

@@ -110,8 +110,8 @@ func (h *Host) ReadText(path string) (string, error) {
 	return string(text), err
 }
 
-// ReadInt reads a file that holds one number.
-func (h *Host) ReadInt(path string) (int64, error) {
+// readInt reads a file that holds one number.
+func (h *Host) readInt(path string) (int64, error) {
 	data, err := h.ReadFile(path)
 	if err != nil {
 		return 0, err

@@ -58,5 +58,5 @@ func (h *Host) Module(name string) ModuleState {
 
 // Sysctl reads a numeric kernel setting, such as net.ipv4.ip_forward.
 func (h *Host) Sysctl(name string) (int64, error) {
-	return h.ReadInt("/proc/sys/" + strings.ReplaceAll(name, ".", "/"))
+	return h.readInt("/proc/sys/" + strings.ReplaceAll(name, ".", "/"))
 }

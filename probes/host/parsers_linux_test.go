@@ -25,7 +25,7 @@ func FuzzKernelFiles(f *testing.F) {
 		if count, err := parseTaskCount(text); err == nil && count < 0 {
 			t.Errorf("%d tasks from %q", count, text)
 		}
-		if _, found := KeyedValue([]byte(text), "anon"); found && !strings.Contains(text, "anon") {
+		if _, found := keyedValue([]byte(text), "anon"); found && !strings.Contains(text, "anon") {
 			t.Errorf("found anon in %q", text)
 		}
 	})

@@ -128,8 +128,8 @@ func (h *Host) ProcessesHidden() bool {
 	return err == nil && bytes.Contains(mounts, []byte("hidepid=")) && !h.Exists(procFile(1, "stat"))
 }
 
-// Uptime returns how long ago the host booted.
-func (h *Host) Uptime() (time.Duration, error) {
+// uptime returns how long ago the host booted.
+func (h *Host) uptime() (time.Duration, error) {
 	data, err := h.ReadFile("/proc/uptime")
 	if err != nil {
 		return 0, err

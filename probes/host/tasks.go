@@ -24,10 +24,10 @@ func (h *Host) Tasks() (Tasks, error) {
 	if tasks.Count, err = parseTaskCount(string(loadavg)); err != nil {
 		return Tasks{}, err
 	}
-	if tasks.PIDMax, err = h.ReadInt("/proc/sys/kernel/pid_max"); err != nil {
+	if tasks.PIDMax, err = h.readInt("/proc/sys/kernel/pid_max"); err != nil {
 		return Tasks{}, err
 	}
-	tasks.ThreadsMax, _ = h.ReadInt("/proc/sys/kernel/threads-max")
+	tasks.ThreadsMax, _ = h.readInt("/proc/sys/kernel/threads-max")
 	return tasks, nil
 }
 
