@@ -42,6 +42,8 @@ type job struct {
 	probes.Runner
 	// wake cuts the pause short. ran tells the waiter for events that there may be something new to wait on.
 	wake, ran chan struct{}
+	// available is the signal's last reading, if the probe measures one.
+	available int64
 }
 
 func newSchedule(all []probes.Probe, c *config.Config) *schedule {
@@ -146,9 +148,12 @@ func (s *schedule) sweep() {
 
 func (s *schedule) pause(j *job, result probes.Result, trend health.Trend) time.Duration {
 	interval, fast, steady := s.interval(j), s.intervals.Fast.Duration, s.intervals.Steady.Duration
+	plunging := j.plunging(result)
 	switch {
 	case trend == health.Failing:
 		return max(shortestPause, s.failHold(j)/looksPerHold)
+	case plunging:
+		interval = fast / 8
 	case result.Status == probes.Warn && result.Facts.Signal != nil:
 		interval = fast / 2 // Near a threshold, the kubelet may act at any moment.
 	case trend == health.Changing:
@@ -159,6 +164,18 @@ func (s *schedule) pause(j *job, result probes.Result, trend health.Trend) time.
 		interval = min(interval, 3*steady)
 	}
 	return untilNext(s.epoch, interval)
+}
+
+// plunging reports whether a signal will pass its threshold within a few readings, if it goes on falling as it just did.
+func (j *job) plunging(result probes.Result) bool {
+	const readingsAhead = 8
+	signal := result.Facts.Signal
+	if signal == nil {
+		return false
+	}
+	lost := j.available - signal.Available
+	j.available = signal.Available
+	return result.Status != probes.Fail && signal.Threshold > 0 && signal.Available-signal.Threshold < readingsAhead*lost
 }
 
 // untilNext keeps every interval on one grid, so that the process wakes once for all that is due.

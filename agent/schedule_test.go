@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"nodevet/agent/config"
+	"nodevet/agent/internal/health"
 	"nodevet/agent/suite"
 	"nodevet/probes"
 )
@@ -115,6 +116,22 @@ func TestASlowCheckIsAskedAtOnceWhyADaemonDied(t *testing.T) {
 		}
 		if status() != corev1.ConditionUnknown {
 			t.Errorf("got %s", status())
+		}
+	})
+}
+
+func TestASignalIsWatchedMoreCloselyOnlyWhileItPlunges(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := config.Default()
+		s := newSchedule([]probes.Probe{{Pace: probes.Fast}}, &c)
+		for _, step := range []struct {
+			available int64
+			want      time.Duration
+		}{{1000, 2 * time.Second}, {990, 2 * time.Second}, {700, 250 * time.Millisecond}, {700, 2 * time.Second}} {
+			result := probes.Passed("").WithFacts(probes.Facts{Signal: &probes.Signal{Available: step.available, Threshold: 100}})
+			if got := s.pause(s.jobs[0], result, health.Settled); got != step.want {
+				t.Errorf("at %d: pause %s, want %s", step.available, got, step.want)
+			}
 		}
 	})
 }

@@ -4,22 +4,23 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"nodevet/probes/internal/flight"
 )
 
 // ErrNoAnswer means that a daemon let two requests in a row run out of time.
 var ErrNoAnswer = errors.New("no answer")
 
 // AskTwice gives a daemon half of its patience, and then the other half. One timeout alone proves little:
-// it is also what a pause of this process or of the whole machine looks like.
+// it may be that one connection, and not the daemon, is stuck.
 func AskTwice[T any](ctx context.Context, patience time.Duration, ask func(context.Context) (T, error)) (T, error) {
 	var answer T
 	for range 2 {
-		attempt, cancel := context.WithTimeout(ctx, patience/2)
-		deadline, _ := attempt.Deadline()
+		attempt, cancel := flight.WithPatience(ctx, patience/2, ErrNoAnswer)
 		var err error
 		answer, err = ask(attempt)
 		cancel()
-		if err == nil || time.Now().Before(deadline) {
+		if err == nil || !errors.Is(context.Cause(attempt), ErrNoAnswer) {
 			return answer, err
 		}
 	}

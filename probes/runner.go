@@ -39,9 +39,12 @@ func (r *Runner) attempt(ctx context.Context) Result {
 	if r.Foreign() {
 		return Skipped("applies to %s only", r.OS)
 	}
-	ctx, cancel := context.WithTimeout(ctx, r.Deadline())
+	ctx, cancel := flight.WithPatience(ctx, r.Deadline(), context.DeadlineExceeded)
 	defer cancel()
-	result, err := r.flight.Do(ctx, func() (Result, error) { return r.Run(ctx), nil })
+	result, err := r.flight.Do(ctx, func() (Result, error) {
+		result := r.Run(ctx)
+		return result, ctx.Err() // A run that was cut short would blame what it was asking.
+	})
 	switch {
 	case errors.Is(err, flight.ErrPanicked):
 		return Undecided(reasonPanicked, "the check crashed: %v", err).

@@ -29,6 +29,7 @@ func TestAHungProbeIsUnknownAndIsNotStartedAgain(t *testing.T) {
 			t.Errorf("started %d times", starts.Load())
 		}
 		close(release)
+		synctest.Wait()
 		if got := runner.Check(t.Context()); got.Status != Pass {
 			t.Errorf("after the hang: %+v", got)
 		}

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
 	"nodevet/probes"
@@ -62,7 +60,7 @@ func (e *exercise) listAndInspect(ctx context.Context, runtime runtimeapi.Runtim
 		id := ids[(start+i)%len(ids)]
 		e.next = id
 		// Only a hang counts: a container may well have gone since it was listed.
-		if _, err := runtime.ContainerStatus(ctx, &runtimeapi.ContainerStatusRequest{ContainerId: id}); status.Code(err) == codes.DeadlineExceeded {
+		if _, err := runtime.ContainerStatus(ctx, &runtimeapi.ContainerStatusRequest{ContainerId: id}); err != nil && ctx.Err() != nil {
 			return "inspecting container " + words.Clip(id, shortID), err
 		}
 	}

@@ -36,7 +36,7 @@ type Filesystem struct {
 func (h *Host) Filesystem(ctx context.Context, path string) (Filesystem, error) {
 	entry, _ := h.filesystems.LoadOrStore(path, &flight.Single[Filesystem]{Keep: oneRound})
 	single, _ := entry.(*flight.Single[Filesystem])
-	ctx, cancel := context.WithTimeoutCause(ctx, FilesystemPatience, ErrHung)
+	ctx, cancel := flight.WithPatience(ctx, FilesystemPatience, ErrHung)
 	defer cancel()
 	filesystem, err := single.Do(ctx, func() (Filesystem, error) { return h.nearestFilesystem(path) })
 	if err != nil && ctx.Err() != nil {

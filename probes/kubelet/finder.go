@@ -94,7 +94,7 @@ func (f *Finder) Look(ctx context.Context) Sighting {
 }
 
 func (f *Finder) lookAfresh(ctx context.Context) Sighting {
-	ctx, cancel := context.WithTimeout(ctx, lookPatience)
+	ctx, cancel := flight.WithPatience(ctx, lookPatience, errSlowLook)
 	defer cancel()
 	sighting, err := f.flight.Do(ctx, func() (Sighting, error) {
 		next := f.Last()

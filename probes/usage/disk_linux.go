@@ -1,7 +1,9 @@
 package usage
 
 import (
+	"maps"
 	"path"
+	"slices"
 	"strings"
 
 	"nodevet/probes"
@@ -61,8 +63,9 @@ func (d *diskScan) addTree(who owner, kind probes.PartKind, name, dir string) in
 }
 
 func (d *diskScan) addPodFiles() {
-	for uid, dir := range d.logDirs {
-		d.addTree(d.pod(uid), probes.PartLogs, "", path.Join(d.settings.PodLogsDir, dir))
+	// A fixed order gives each pod the same share of the budget in every scan.
+	for _, uid := range slices.Sorted(maps.Keys(d.logDirs)) {
+		d.addTree(d.pod(uid), probes.PartLogs, "", path.Join(d.settings.PodLogsDir, d.logDirs[uid]))
 	}
 	pods := path.Join(d.settings.RootDir, "pods")
 	if !d.walker.Holds(pods) {
