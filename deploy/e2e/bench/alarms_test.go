@@ -65,7 +65,7 @@ func saturation(t *testing.T, r *rig.Rig) {
 
 	// Niceness counts only within one cgroup, so the agent leaves its node's for the one that the loops are in.
 	pid := strconv.Itoa(agent.PID)
-	rig.Must(t, os.WriteFile(filepath.Join(rig.Cgroup(t, node, "cpu"), "../cgroup.procs"), []byte(pid), 0))
+	lab.Must(t, os.WriteFile(filepath.Join(rig.Cgroup(t, node, "cpu"), "../cgroup.procs"), []byte(pid), 0))
 	lab.Run(t, exec.Command("sh", "-c", `renice --priority "$0" --pid $(ls /proc/$1/task)`, nice, pid)).OK(t)
 	loops := loopsForCore * runtime.NumCPU()
 	for range loops {
@@ -83,8 +83,8 @@ func saturation(t *testing.T, r *rig.Rig) {
 func idleSeconds(t *testing.T) float64 {
 	t.Helper()
 	proc, err := procfs.NewDefaultFS()
-	rig.Must(t, err)
+	lab.Must(t, err)
 	stat, err := proc.Stat()
-	rig.Must(t, err)
+	lab.Must(t, err)
 	return stat.CPUTotal.Idle + stat.CPUTotal.Iowait
 }

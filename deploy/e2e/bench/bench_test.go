@@ -88,6 +88,6 @@ func induce(t *testing.T, node *lab.Node, script string) time.Time {
 	t.Helper()
 	var nanoseconds int64
 	_, err := fmt.Sscan(node.Sh(t, "date +%s%N; "+script), &nanoseconds)
-	rig.Must(t, err)
+	lab.Must(t, err)
 	return time.Unix(0, nanoseconds)
 }

@@ -133,7 +133,7 @@ func against(ours, theirs, target float64) []string {
 func mebibytes(t *testing.T, path string) float64 {
 	t.Helper()
 	info, err := os.Stat(path)
-	rig.Must(t, err)
+	lab.Must(t, err)
 	return float64(info.Size()) / (1 << 20)
 }
 

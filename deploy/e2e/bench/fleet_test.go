@@ -65,9 +65,9 @@ func fleet(t *testing.T, r *rig.Rig) {
 	}
 	r.Register(t, fleetNames()...)
 	kubeconfig := filepath.Join(r.Dir, "fleet.kubeconfig")
-	rig.Must(t, os.WriteFile(kubeconfig, []byte(r.KubeconfigFor(rig.APIServer, r.AgentIdentity(t, fleetUser).User())), 0o600))
+	lab.Must(t, os.WriteFile(kubeconfig, []byte(r.KubeconfigFor(rig.APIServer, r.AgentIdentity(t, fleetUser).User())), 0o600))
 	self, err := os.Executable()
-	rig.Must(t, err)
+	lab.Must(t, err)
 	r.Daemon(t, "fleet", "env", fleetVariable+"="+kubeconfig, self)
 	awaitFleet(t, r, "patch", time.Time{})
 
@@ -99,11 +99,11 @@ func fleet(t *testing.T, r *rig.Rig) {
 func killAPIServer(t *testing.T, r *rig.Rig) time.Time {
 	t.Helper()
 	record, err := os.ReadFile(filepath.Join(r.Dir, "apiserver.pid"))
-	rig.Must(t, err)
+	lab.Must(t, err)
 	var pid int
 	_, err = fmt.Sscan(string(record), &pid)
-	rig.Must(t, err)
-	rig.Must(t, syscall.Kill(pid, syscall.SIGKILL))
+	lab.Must(t, err)
+	lab.Must(t, syscall.Kill(pid, syscall.SIGKILL))
 	killed := time.Now()
 	time.Sleep(time.Second) // The lab starts a new one only when this one has gone.
 	return killed

@@ -40,7 +40,7 @@ func startPeer(t *testing.T, r *rig.Rig, node *lab.Node) *rig.Process {
 	var checkers []string
 	for _, name := range []string{"health-checker-kubelet.json", "health-checker-containerd.json"} {
 		stock, err := os.ReadFile(filepath.Join(peerDir(), "config", name))
-		rig.Must(t, err)
+		lab.Must(t, err)
 		checkers = append(checkers, rig.Share(t, node, name, edits.Replace(string(stock))))
 	}
 	user := "peer-" + node.Name
@@ -57,14 +57,14 @@ func startPeer(t *testing.T, r *rig.Rig, node *lab.Node) *rig.Process {
 func peerStatsConfig(t *testing.T) string {
 	t.Helper()
 	stock, err := os.ReadFile(filepath.Join(peerDir(), "config/system-stats-monitor.json"))
-	rig.Must(t, err)
+	lab.Must(t, err)
 	var sections map[string]json.RawMessage
-	rig.Must(t, json.Unmarshal(stock, &sections))
+	lab.Must(t, json.Unmarshal(stock, &sections))
 	if _, err := os.Stat("/proc/modules"); err != nil {
 		delete(sections, "osFeature")
 	}
 	config, err := json.Marshal(sections)
-	rig.Must(t, err)
+	lab.Must(t, err)
 	return string(config)
 }
 

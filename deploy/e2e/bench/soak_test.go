@@ -50,7 +50,7 @@ func soak(t *testing.T, r *rig.Rig) {
 		agent.AwaitHealthy(t)
 		time.Sleep(3 * time.Second)
 		goroutines, err := agent.Metric("go_goroutines")
-		rig.Must(t, err)
+		lab.Must(t, err)
 		samples[third] = append(samples[third], soakSample{agent.Usage(t), goroutines})
 	}
 

@@ -42,9 +42,9 @@ func start(t testing.TB) *cluster {
 	t.Helper()
 	c := &cluster{Lab: lab.Start(t, lab.Option("LAB_GRACE=2h"))} // Nothing renews these nodes' leases.
 	config, err := clientcmd.BuildConfigFromFlags("", c.Kubeconfig)
-	must(t, err)
+	lab.Must(t, err)
 	c.client, err = rest.HTTPClientFor(config)
-	must(t, err)
+	lab.Must(t, err)
 	return c
 }
 
@@ -73,14 +73,14 @@ func (c *cluster) send(method, path string, object any) error {
 
 func (c *cluster) removeAll(t testing.TB, collection string) {
 	t.Helper()
-	must(t, c.send(http.MethodDelete, collection, metav1.DeleteOptions{GracePeriodSeconds: new(int64), PropagationPolicy: new(metav1.DeletePropagationBackground)}))
+	lab.Must(t, c.send(http.MethodDelete, collection, metav1.DeleteOptions{GracePeriodSeconds: new(int64), PropagationPolicy: new(metav1.DeletePropagationBackground)}))
 }
 
 // addNodes returns once the controller has brought the nodes' taints into line with their conditions.
 func (c *cluster) addNodes(t testing.TB, nodes ...*corev1.Node) {
 	t.Helper()
 	for _, node := range nodes {
-		must(t, c.send(http.MethodPost, nodesPath, node))
+		lab.Must(t, c.send(http.MethodPost, nodesPath, node))
 	}
 	lab.Eventually(t, lab.Patience, func() error {
 		var list corev1.NodeList
@@ -145,15 +145,8 @@ func noSchedule(key, value string) corev1.Taint {
 func save(t testing.TB, content string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "saved")
-	must(t, os.WriteFile(path, []byte(content), 0o600))
+	lab.Must(t, os.WriteFile(path, []byte(content), 0o600))
 	return path
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func TestExplain(t *testing.T) {

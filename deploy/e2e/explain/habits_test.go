@@ -36,7 +36,7 @@ func worksWithPartialRights(t *testing.T, c *cluster) {
 	c.shell(t, "kubectl create role reader --verb=get,list --resource=pods && kubectl create rolebinding reader --role=reader --serviceaccount=default:default").OK(t)
 
 	config, err := clientcmd.LoadFromFile(c.Kubeconfig)
-	must(t, err)
+	lab.Must(t, err)
 	credential := fmt.Sprintf(`{"apiVersion":"client.authentication.k8s.io/v1","kind":"ExecCredential","status":{"token":%q}}`,
 		strings.TrimSpace(c.Kubectl(t, "create", "token", "default")))
 	config.AuthInfos["developer"] = &api.AuthInfo{Exec: &api.ExecConfig{
@@ -44,7 +44,7 @@ func worksWithPartialRights(t *testing.T, c *cluster) {
 	}}
 	config.Contexts["developer"] = &api.Context{Cluster: config.Contexts[config.CurrentContext].Cluster, AuthInfo: "developer"}
 	path := filepath.Join(t.TempDir(), "kubeconfig")
-	must(t, clientcmd.WriteToFile(*config, path))
+	lab.Must(t, clientcmd.WriteToFile(*config, path))
 	explain := func() lab.Result {
 		return lab.Nodevet(t, "explain", "pod", "app", "--kubeconfig", path, "--context", "developer")
 	}
@@ -64,7 +64,7 @@ func isAKubectlPlugin(t *testing.T, c *cluster) {
 	c.Apply(t, manifest("Deployment", "plugin", ""))
 	dir := t.TempDir()
 	for _, name := range []string{"kubectl-nodevet", "kubectl_complete-nodevet"} {
-		must(t, os.Symlink(lab.Binary(t), filepath.Join(dir, name)))
+		lab.Must(t, os.Symlink(lab.Binary(t), filepath.Join(dir, name)))
 	}
 	for line, want := range map[string]string{
 		"kubectl nodevet explain node worker-1":              "team=a:NoSchedule",

@@ -29,7 +29,7 @@ const podsPerNode = 30
 func fleet(b *testing.B, nodes int, visit func(path string, object any)) {
 	b.Helper()
 	var sample corev1.Pod
-	must(b, yaml.UnmarshalStrict([]byte(lab.ReadFile(b, "deploy/e2e/explain/testdata/pod.yaml")), &sample))
+	lab.Must(b, yaml.UnmarshalStrict([]byte(lab.ReadFile(b, "deploy/e2e/explain/testdata/pod.yaml")), &sample))
 	for n := range nodes {
 		node := newNode(fmt.Sprint("node-", n), map[string]string{"topology.kubernetes.io/zone": fmt.Sprint("zone-", n%3), corev1.LabelHostname: fmt.Sprint("node-", n)})
 		node.Status.Allocatable = node.Status.Capacity
@@ -61,16 +61,16 @@ func measure(b *testing.B, exit int, name string, args ...string) (time.Duration
 func writeDump(b *testing.B, nodes int) string {
 	b.Helper()
 	file, err := os.Create(filepath.Join(b.TempDir(), "dump.json"))
-	must(b, err)
+	lab.Must(b, err)
 	out, separator := bufio.NewWriter(file), `{"apiVersion": "v1", "items": [`
 	fleet(b, nodes, func(_ string, object any) {
 		data, err := json.MarshalIndent(object, "        ", "    ") // As kubectl indents.
-		must(b, err)
+		lab.Must(b, err)
 		_, _ = fmt.Fprintf(out, "%s\n        %s", separator, data) // Flush reports any error.
 		separator = ","
 	})
 	_, _ = out.WriteString(`], "kind": "List"}`)
-	must(b, errors.Join(out.Flush(), file.Close()))
+	lab.Must(b, errors.Join(out.Flush(), file.Close()))
 	return file.Name()
 }
 
@@ -80,7 +80,7 @@ func BenchmarkFile(b *testing.B) {
 		smallTime, smallPeak := measure(b, 1, lab.Binary(b), "explain", "pod", "app", "-f", small)
 		largeTime, largePeak := measure(b, 1, lab.Binary(b), "explain", "pod", "app", "-f", large)
 		info, err := os.Stat(large)
-		must(b, err)
+		lab.Must(b, err)
 		b.ReportMetric(float64(info.Size()>>20), "file-MiB/5000")
 		b.ReportMetric(smallTime.Seconds(), "s/500")
 		b.ReportMetric(largeTime.Seconds(), "s/5000")
@@ -101,10 +101,10 @@ func benchmarkLive(b *testing.B, nodes int, againstKubectl bool) {
 	for _, daemon := range []string{"controller-manager", "scheduler"} {
 		var pid int
 		recorded, err := os.ReadFile(filepath.Join(c.Dir, daemon+".pid"))
-		must(b, err)
+		lab.Must(b, err)
 		_, err = fmt.Sscan(string(recorded), &pid)
-		must(b, err)
-		must(b, syscall.Kill(pid, syscall.SIGKILL))
+		lab.Must(b, err)
+		lab.Must(b, syscall.Kill(pid, syscall.SIGKILL))
 	}
 	var writers sync.WaitGroup
 	slots := make(chan struct{}, 32)

@@ -33,12 +33,12 @@ func agreesWithTheScheduler(t *testing.T, c *cluster) {
 			pod.Spec.RuntimeClassName, pod.Spec.Overhead = new("heavy"), amounts("cpu", "250m")
 		}
 		manifest, err := json.Marshal(pod)
-		must(t, err)
+		lab.Must(t, err)
 		offline := c.explainPod(t, "-f", dump, "-f", save(t, string(manifest)))
 
 		gated := pod.DeepCopy()
 		gated.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "example.com/hold"}}
-		must(t, c.send(http.MethodPost, podsPath, gated))
+		lab.Must(t, c.send(http.MethodPost, podsPath, gated))
 		live := c.explainPod(t, pod.Name)
 
 		if want := schedule(t, c, pod, nodes, live.Fits); !slices.Equal(live.Fits, want) || !slices.Equal(offline.Fits, want) {
@@ -68,7 +68,7 @@ func populate(t *testing.T, c *cluster, d dice, count int) (nodes []*corev1.Node
 		for i := range d.IntN(3) {
 			tenant := newPod(fmt.Sprint(node.Name, "-", i), d.load())
 			tenant.Spec.NodeName, tenant.Spec.Tolerations = node.Name, []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
-			must(t, c.send(http.MethodPost, podsPath, tenant))
+			lab.Must(t, c.send(http.MethodPost, podsPath, tenant))
 			if d.oneIn(5) {
 				c.Kubectl(t, "patch", "pod", tenant.Name, "--subresource=status", "-p", `{"status":{"phase":"Succeeded"}}`)
 			}
@@ -91,7 +91,7 @@ func schedule(t *testing.T, c *cluster, pod *corev1.Pod, nodes []*corev1.Node, e
 		for i := range terms {
 			terms[i].MatchFields = []corev1.NodeSelectorRequirement{{Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpIn, Values: []string{node.Name}}}
 		}
-		must(t, c.send(http.MethodPost, podsPath, pinned))
+		lab.Must(t, c.send(http.MethodPost, podsPath, pinned))
 	}
 	defer c.removeAll(t, podsPath+"?labelSelector=pinned")
 	lab.Eventually(t, lab.Patience/4, func() error {

@@ -64,13 +64,13 @@ func slowAndNumerousClients(t *testing.T, s *scene) {
 	var conns []net.Conn
 	for i := range 1000 {
 		conn, err := s.Dial(t.Context(), "tcp", s.agent.Address)
-		rig.Must(t, err)
+		lab.Must(t, err)
 		t.Cleanup(func() { _ = conn.Close() })
 		_, _ = io.WriteString(conn, openings[i%len(openings)]) // The agent may hang up first.
 		conns = append(conns, conn)
 	}
 	_, err := lab.Fetch(s.Client(), "http://"+s.agent.Address+"/healthz")
-	rig.Must(t, err)
+	lab.Must(t, err)
 	if held := s.agent.Usage(t).Descriptors; held > 300 {
 		t.Errorf("the agent holds %d descriptors", held)
 	}
@@ -80,7 +80,7 @@ func slowAndNumerousClients(t *testing.T, s *scene) {
 	s.history.Await(t, rig.DiskProblem, corev1.ConditionTrue)
 
 	silent := conns[len(conns)-len(openings)]
-	rig.Must(t, silent.SetReadDeadline(time.Now().Add(rig.Patience)))
+	lab.Must(t, silent.SetReadDeadline(time.Now().Add(rig.Patience)))
 	if _, err := silent.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
 		t.Errorf("the agent did not hang up on a client that says nothing: %v", err)
 	}

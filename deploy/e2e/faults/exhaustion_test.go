@@ -25,7 +25,7 @@ func outOfMemory(t *testing.T, s *scene) {
 	s.node.Sh(t, `echo 1000 >/proc/self/oom_score_adj
 		for i in 1 2 3; do bash -c 'exec dd if=/dev/zero of=/dev/null bs=2G count=1' || :; done`)
 	control, err := os.ReadFile(filepath.Join(rig.Cgroup(t, s.node, "memory"), "memory.oom_control"))
-	rig.Must(t, err)
+	lab.Must(t, err)
 	if strings.Contains(string(control), "oom_kill 0\n") {
 		t.Fatalf("the node never ran out of memory:\n%s", control)
 	}
@@ -65,15 +65,15 @@ func outOfPIDs(t *testing.T, s *scene) {
 	s.node.Freeze(t, lab.Containerd)
 	limit := filepath.Join(rig.Cgroup(t, s.node, "pids"), "pids.max")
 	usual, err := os.ReadFile(limit)
-	rig.Must(t, err)
-	rig.Must(t, os.WriteFile(limit, []byte("1"), 0))
-	t.Cleanup(func() { rig.Must(t, os.WriteFile(limit, usual, 0)) })
+	lab.Must(t, err)
+	lab.Must(t, os.WriteFile(limit, []byte("1"), 0))
+	t.Cleanup(func() { lab.Must(t, os.WriteFile(limit, usual, 0)) })
 	if s.node.Exec(t, "true").Exit == 0 {
 		t.Fatal("the node can still start a process")
 	}
 
 	filler, err := os.Create(fmt.Sprintf("/proc/%d/root/var/lib/filler", s.agent.PID))
-	rig.Must(t, err)
+	lab.Must(t, err)
 	defer filler.Close()
 	_ = unix.Fallocate(int(filler.Fd()), 0, 0, 1<<30) // It fails, having taken all that there is.
 	scrapeAtOnce(t, s, 50)
@@ -88,15 +88,15 @@ func outOfFileHandles(t *testing.T, s *scene) {
 	s.start(t)
 	start := time.Now()
 	var usual unix.Rlimit
-	rig.Must(t, unix.Prlimit(s.agent.PID, unix.RLIMIT_NOFILE, nil, &usual))
-	rig.Must(t, unix.Prlimit(s.agent.PID, unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: 3, Max: usual.Max}, nil))
+	lab.Must(t, unix.Prlimit(s.agent.PID, unix.RLIMIT_NOFILE, nil, &usual))
+	lab.Must(t, unix.Prlimit(s.agent.PID, unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: 3, Max: usual.Max}, nil))
 	// This breaks the connections that the agent holds, and it cannot open others.
 	s.node.Sh(t, "svc stop containerd; svc start containerd; svc stop kubelet; svc start kubelet")
 	for _, kind := range []corev1.NodeConditionType{rig.MemoryProblem, rig.PIDProblem, rig.KubeletProblem, rig.RuntimeProblem} {
 		requireMention(t, s.history.Await(t, kind, corev1.ConditionUnknown).Message, "too many open files")
 	}
 	s.node.Sh(t, "until busybox wget -qO- http://127.0.0.1:10248/healthz; do sleep 0.5; done")
-	rig.Must(t, unix.Prlimit(s.agent.PID, unix.RLIMIT_NOFILE, &usual, nil))
+	lab.Must(t, unix.Prlimit(s.agent.PID, unix.RLIMIT_NOFILE, &usual, nil))
 	s.history.AwaitHealthy(t)
 	s.agent.AwaitHealthy(t)
 	s.requireNeverTrue(t, start, rig.Watched()...)
@@ -120,7 +120,7 @@ func hungMount(t *testing.T, s *scene) {
 	s.requireUnchanged(t, raised.Seen, rig.DiskProblem)
 	s.requireUnchanged(t, start, rig.MemoryProblem, rig.PIDProblem, rig.RuntimeProblem)
 	_, err := lab.Fetch(s.Client(), "http://"+s.agent.Address+"/healthz")
-	rig.Must(t, err)
+	lab.Must(t, err)
 
 	holder.Kill(t)
 	s.node.Sh(t, "umount -cl /var/lib/kubelet")

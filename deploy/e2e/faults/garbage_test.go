@@ -19,6 +19,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
+	"nodevet/deploy/e2e/internal/lab"
 	"nodevet/deploy/e2e/internal/rig"
 )
 
@@ -42,7 +43,7 @@ func garbageAnswers(t *testing.T, s *scene) {
 	} {
 		subtests[name] = func(t *testing.T) {
 			listener, err := net.Listen("unix", filepath.Join(s.node.Dir, name+".sock"))
-			rig.Must(t, err)
+			lab.Must(t, err)
 			defer listener.Close()
 			go daemon.serve(listener)
 			own := s.startAs(t, rig.Settings{NodeName: name, Config: fmt.Sprintf("%s: unix:///lab/%s.sock", daemon.key, name)})

@@ -37,9 +37,9 @@ func (m *machine) serviceCannotStart(t *testing.T) {
 	if install.Exit != 2 {
 		t.Fatalf("got %s", install)
 	}
-	must(t, contains(install.Stderr, "did not start", logFile))
-	must(t, contains(m.read(t, logFile), "level=ERROR", "broken.conf"))
-	must(t, contains(m.run(t, nodevet, "agent", "--windows-service").Stderr, "nodevet service install"))
+	lab.Must(t, contains(install.Stderr, "did not start", logFile))
+	lab.Must(t, contains(m.read(t, logFile), "level=ERROR", "broken.conf"))
+	lab.Must(t, contains(m.run(t, nodevet, "agent", "--windows-service").Stderr, "nodevet service install"))
 }
 
 // addWindowsNode registers a Node that no kubelet stands behind.
@@ -80,7 +80,7 @@ users: [{name: c, user: {client-certificate: '%[2]s', client-key: '%[2]s'}}]}`, 
 func readCA(t *testing.T, cluster *lab.Lab) string {
 	t.Helper()
 	ca, err := os.ReadFile(filepath.Join(cluster.Dir, "pki/ca.crt"))
-	must(t, err)
+	lab.Must(t, err)
 	return string(ca)
 }
 
@@ -99,12 +99,12 @@ func (m *machine) service(t *testing.T, cluster *lab.Lab) {
 	if _, err := scrape(first); err == nil {
 		t.Error("the first agent still runs")
 	}
-	must(t, contains(m.run(t, "reg", "query", serviceKey, "/v", "Start").OK(t), "0x2"))
-	must(t, contains(m.run(t, "reg", "query", serviceKey, "/v", "ImagePath").OK(t), `"`+nodevet+`" agent --windows-service`))
+	lab.Must(t, contains(m.run(t, "reg", "query", serviceKey, "/v", "Start").OK(t), "0x2"))
+	lab.Must(t, contains(m.run(t, "reg", "query", serviceKey, "/v", "ImagePath").OK(t), `"`+nodevet+`" agent --windows-service`))
 	awaitCondition(t, cluster, "win1", "HostKubeletProblem", corev1.ConditionFalse)
 	awaitCondition(t, cluster, "win1", "HostRuntimeProblem", corev1.ConditionFalse)
 	metrics, err := scrape(address)
-	must(t, errors.Join(err, contains(metrics, `nodevet_check_status{check="windows.version",status="pass"} 1`,
+	lab.Must(t, errors.Join(err, contains(metrics, `nodevet_check_status{check="windows.version",status="pass"} 1`,
 		`nodevet_signal_threshold{signal="memory.available"} 7.340032e+06`, `profile="kubeadm-windows"`, "process_resident_memory_bytes")))
 
 	kubelet.Stop()
@@ -115,7 +115,7 @@ func (m *machine) service(t *testing.T, cluster *lab.Lab) {
 		return contains(cluster.Kubectl(t, "get", "events")+cluster.Kubectl(t, "get", "node", "win1", "-o", "yaml"), "node/win1", "nodevet.io/findings")
 	})
 	cluster.Kubectl(t, "taint", "node", "win1", "--overwrite", "dedicated=windows:NoSchedule")
-	must(t, contains(m.run(t, nodevet, "explain", "node", "win1", "--kubeconfig", "Z:"+cluster.Kubeconfig).Stdout, "dedicated=windows"))
+	lab.Must(t, contains(m.run(t, nodevet, "explain", "node", "win1", "--kubeconfig", "Z:"+cluster.Kubeconfig).Stdout, "dedicated=windows"))
 
 	m.run(t, "net", "stop", "nodevet").OK(t)
 	lab.Eventually(t, lab.Patience, func() error { return contains(m.run(t, "sc", "query", "nodevet").Stdout, "STOPPED") })
@@ -123,9 +123,9 @@ func (m *machine) service(t *testing.T, cluster *lab.Lab) {
 		t.Error("the stopped service still answers")
 	}
 	m.run(t, "net", "start", "nodevet").OK(t)
-	must(t, contains(m.run(t, nodevet, "service", "uninstall").OK(t), "stopped and removed"))
+	lab.Must(t, contains(m.run(t, nodevet, "service", "uninstall").OK(t), "stopped and removed"))
 	lab.Eventually(t, lab.Patience, func() error { return contains(m.run(t, nodevet, "service", "uninstall").OK(t), "not installed") })
-	must(t, contains(m.read(t, logFile), "windows.version", "HostKubeletProblem is now True"))
+	lab.Must(t, contains(m.read(t, logFile), "windows.version", "HostKubeletProblem is now True"))
 }
 
 // hostProcessPod plays containerd's part for the pod that the real controller makes from our DaemonSet.

@@ -63,7 +63,7 @@ func TestTheWindowsImageBuildsOnLinux(t *testing.T) {
 		t.Errorf("the image holds %v (%v), want only the program", files, err)
 	}
 	program, err := pe.Open(filepath.Join(root, "nodevet.exe"))
-	must(t, err)
+	lab.Must(t, err)
 	defer program.Close()
 	if program.Machine != pe.IMAGE_FILE_MACHINE_AMD64 {
 		t.Errorf("nodevet.exe is for machine %#x", program.Machine)

@@ -47,7 +47,7 @@ func (m *machine) rancherRefusesCommunity(t *testing.T) {
 
 	t.Log(m.run(t, nodevet, "preflight", "--profile", "rancher-windows", "--only", "docker.edition,docker.engine,windows.version").Stdout)
 	text := m.run(t, nodevet, "preflight").Stdout
-	must(t, contains(text, "profile generic-windows", "WARN  docker.edition", "community edition", "--profile rancher-windows"))
+	lab.Must(t, contains(text, "profile generic-windows", "WARN  docker.edition", "community edition", "--profile rancher-windows"))
 	if strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && (r < ' ' || r > '~') }) {
 		t.Errorf("redirected output is not plain ASCII, which every code page shows: %q", text)
 	}
@@ -100,7 +100,7 @@ func (m *machine) everyProblemInOnePass(t *testing.T) {
 func (m *machine) savedConfigs(t *testing.T) {
 	const config = "apiVersion: nodevet/v1\r\nprofile: rke2\r\nonly: [windows.version]\r\n"
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(config)
-	must(t, err)
+	lab.Must(t, err)
 	for _, saved := range []string{"\ufeff" + config, wide} {
 		m.write(t, `C:\nodevet.yaml`, saved)
 		if r := m.report(t, "preflight", "--config", `C:\nodevet.yaml`); r.Profile != "rke2-windows" || len(r.Checks) != 1 || r.run.Exit != 0 {
@@ -137,7 +137,7 @@ func (m *machine) joinedNode(t *testing.T) {
 	r.expect(t, "windows.network", probes.Pass, `"Calico"`, "Overlay")
 
 	t.Cleanup(func() {
-		must(t, os.WriteFile(m.path(`C:\hns.json`), []byte(calicoNetwork), 0o600))
+		lab.Must(t, os.WriteFile(m.path(`C:\hns.json`), []byte(calicoNetwork), 0o600))
 	})
 	m.write(t, `C:\hns.json`, `{"Success":true,"Output":[]}`)
 	kubelet.Stop()

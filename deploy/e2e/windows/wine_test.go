@@ -46,7 +46,7 @@ func newMachine(t *testing.T) *machine {
 	})
 	lab.Run(t, m.linux(lab.RepoPath("deploy/e2e/wine/wine.sh"), "boot")).OK(t)
 
-	must(t, os.Link(built+"nodevet.exe", m.prepare(t, nodevet)))
+	lab.Must(t, os.Link(built+"nodevet.exe", m.prepare(t, nodevet)))
 	for _, name := range []string{"dockerd", "containerd", "kubelet", "hns", "hog"} {
 		// Wine would call every link to one file by the same name.
 		lab.Run(t, exec.Command("cp", built+"standin.exe", m.prepare(t, `C:\bin\`+name+".exe"))).OK(t)
@@ -94,14 +94,14 @@ func (m *machine) path(windows string) string {
 
 func (m *machine) prepare(t *testing.T, windows string) string {
 	t.Helper()
-	must(t, os.MkdirAll(filepath.Dir(m.path(windows)), 0o750))
+	lab.Must(t, os.MkdirAll(filepath.Dir(m.path(windows)), 0o750))
 	return m.path(windows)
 }
 
 // write makes a file that lasts until the test ends.
 func (m *machine) write(t *testing.T, windows, content string) {
 	t.Helper()
-	must(t, os.WriteFile(m.prepare(t, windows), []byte(content), 0o600))
+	lab.Must(t, os.WriteFile(m.prepare(t, windows), []byte(content), 0o600))
 	t.Cleanup(func() { _ = os.Remove(m.path(windows)) })
 }
 
@@ -151,13 +151,6 @@ func contains(text string, phrases ...string) error {
 		}
 	}
 	return nil
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // TestUnderWine shares one prefix, since making one takes half a minute.

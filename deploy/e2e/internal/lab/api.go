@@ -18,9 +18,9 @@ import (
 func newAPIClient(t testing.TB, l *Lab) *http.Client {
 	t.Helper()
 	admin, err := tls.LoadX509KeyPair(filepath.Join(l.Dir, "admin.crt"), filepath.Join(l.Dir, "admin.key"))
-	must(t, err)
+	Must(t, err)
 	ca, err := os.ReadFile(filepath.Join(l.Dir, "pki/ca.crt"))
-	must(t, err)
+	Must(t, err)
 	config := &tls.Config{Certificates: []tls.Certificate{admin}, RootCAs: x509.NewCertPool()}
 	config.RootCAs.AppendCertsFromPEM(ca)
 	return &http.Client{Transport: &http.Transport{TLSClientConfig: config}, Timeout: time.Minute}
@@ -30,8 +30,8 @@ func newAPIClient(t testing.TB, l *Lab) *http.Client {
 func (l *Lab) Get(t testing.TB, path string, into any) {
 	t.Helper()
 	body, err := Fetch(l.api, l.Server+path)
-	must(t, err)
-	must(t, json.Unmarshal([]byte(body), into))
+	Must(t, err)
+	Must(t, json.Unmarshal([]byte(body), into))
 }
 
 // Kubectl runs kubectl as the administrator, requires success and returns its output.

@@ -30,14 +30,14 @@ type AuditEvent struct {
 func (l *Lab) Audit(t testing.TB, user string) []AuditEvent {
 	t.Helper()
 	log, err := os.ReadFile(filepath.Join(l.Dir, "audit.log"))
-	must(t, err)
+	Must(t, err)
 	var events []AuditEvent
 	for line := range bytes.Lines(log) {
 		if !bytes.HasSuffix(line, []byte("\n")) || !bytes.Contains(line, []byte(user)) {
 			continue
 		}
 		var event AuditEvent
-		must(t, json.Unmarshal(line, &event))
+		Must(t, json.Unmarshal(line, &event))
 		if event.User.Username == user {
 			events = append(events, event)
 		}

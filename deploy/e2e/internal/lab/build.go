@@ -24,7 +24,7 @@ var binaryIsCurrent sync.Once
 func Version(t testing.TB) string {
 	t.Helper()
 	var chart struct{ AppVersion string }
-	must(t, yaml.Unmarshal([]byte(ReadFile(t, "deploy/chart/Chart.yaml")), &chart))
+	Must(t, yaml.Unmarshal([]byte(ReadFile(t, "deploy/chart/Chart.yaml")), &chart))
 	return chart.AppVersion
 }
 
@@ -32,7 +32,7 @@ func Version(t testing.TB) string {
 func ReadFile(t testing.TB, path string) string {
 	t.Helper()
 	content, err := os.ReadFile(RepoPath(path))
-	must(t, err)
+	Must(t, err)
 	return string(content)
 }
 
@@ -58,9 +58,9 @@ func Image(t testing.TB) string {
 		return archive
 	}
 	stale, err := filepath.Glob(RepoPath(artifacts + "/image-*.tar"))
-	must(t, err)
+	Must(t, err)
 	for _, path := range stale {
-		must(t, os.Remove(path))
+		Must(t, os.Remove(path))
 	}
 	builder := New(t)
 	docker, tag := builder.BuildEngine(t), "nodevet:"+Version(t)
@@ -80,9 +80,9 @@ func goCommand(args ...string) *exec.Cmd {
 // lock keeps other suites waiting until the returned file is closed.
 func lock(t testing.TB, name string) *os.File {
 	t.Helper()
-	must(t, os.MkdirAll(RepoPath(artifacts), 0o750))
+	Must(t, os.MkdirAll(RepoPath(artifacts), 0o750))
 	file, err := os.Create(RepoPath(artifacts + "/" + name + ".lock"))
-	must(t, err)
-	must(t, syscall.Flock(int(file.Fd()), syscall.LOCK_EX))
+	Must(t, err)
+	Must(t, syscall.Flock(int(file.Fd()), syscall.LOCK_EX))
 	return file
 }

@@ -84,8 +84,8 @@ func New(t testing.TB, options ...Option) *Lab {
 	}
 	// t.TempDir is too long a path for the sockets that live here.
 	dir, err := os.MkdirTemp("", "nodevet-lab-") //nolint:usetesting // See above.
-	must(t, err)
-	must(t, os.WriteFile(filepath.Join(dir, ".lab"), nil, 0o600))
+	Must(t, err)
+	Must(t, os.WriteFile(filepath.Join(dir, ".lab"), nil, 0o600))
 	port := FreePort(t)
 	l := &Lab{
 		Dir:        dir,
@@ -116,10 +116,10 @@ func (l *Lab) Daemon(t testing.TB, name string, command ...string) {
 func FreePort(t testing.TB) string {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	Must(t, err)
 	_, port, err := net.SplitHostPort(listener.Addr().String())
-	must(t, err)
-	must(t, listener.Close())
+	Must(t, err)
+	Must(t, listener.Close())
 	return port
 }
 
@@ -129,13 +129,13 @@ func (l *Lab) guard(t testing.TB) {
 	guard := l.Command("guard")
 	guard.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	leash, err := guard.StdinPipe()
-	must(t, err)
-	must(t, guard.Start())
+	Must(t, err)
+	Must(t, guard.Start())
 	t.Cleanup(func() {
 		if _, err := os.Stat(l.Dir); t.Failed() && err == nil {
 			l.keepLogs(t)
 		}
-		must(t, leash.Close())
+		Must(t, leash.Close())
 		if err := guard.Wait(); err != nil {
 			t.Errorf("taking down the lab in %s: %v", l.Dir, err)
 		}
@@ -149,7 +149,7 @@ func (l *Lab) keepLogs(t testing.TB) {
 		t.Logf("the agent's log on %s:\n%s", node.Name, logs.Stdout)
 	}
 	kept := l.Dir + "-logs"
-	must(t, os.Mkdir(kept, 0o700))
+	Must(t, os.Mkdir(kept, 0o700))
 	keep := exec.Command("find", ".", "-maxdepth", "2", "-name", "*.log", "-exec", "cp", "--parents", "-t", kept, "{}", "+")
 	keep.Dir = l.Dir
 	Run(t, keep).OK(t)
@@ -164,7 +164,8 @@ func withOptions(env []string, options []Option) []string {
 	return env
 }
 
-func must(t testing.TB, err error) {
+// Must ends the test on an error.
+func Must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

@@ -48,7 +48,7 @@ func (l *Lab) Dial(ctx context.Context, network, address string) (conn net.Conn,
 // Listen opens a TCP port on the lab's network.
 func (l *Lab) Listen(t testing.TB, address string) (listener net.Listener) {
 	t.Helper()
-	must(t, l.inNetwork(func() (err error) {
+	Must(t, l.inNetwork(func() (err error) {
 		listener, err = net.Listen("tcp", address)
 		return err
 	}))
@@ -61,7 +61,7 @@ func (l *Lab) Serve(t testing.TB, handler http.Handler) string {
 	listener := l.Listen(t, "10.77.0.1:0")
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}
 	go func() { _ = server.Serve(listener) }()
-	t.Cleanup(func() { must(t, server.Close()) })
+	t.Cleanup(func() { Must(t, server.Close()) })
 	return "http://" + listener.Addr().String()
 }
 

@@ -42,7 +42,7 @@ func (n *Node) Install(t testing.TB) string {
 	case n.hasBinary:
 	case n.vm:
 		content, err := os.ReadFile(Binary(t))
-		must(t, err)
+		Must(t, err)
 		n.WriteFile(t, path, string(content))
 		n.Sh(t, "chmod 755 "+path)
 	default:

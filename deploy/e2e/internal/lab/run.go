@@ -27,7 +27,7 @@ func Run(t testing.TB, cmd *exec.Cmd) Result {
 	var stdout, stderr strings.Builder
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	if err := cmd.Run(); !errors.As(err, new(*exec.ExitError)) {
-		must(t, err)
+		Must(t, err)
 	}
 	return Result{cmd.String(), stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
 }
@@ -47,7 +47,7 @@ func (r Result) Err() error {
 // OK requires exit status 0 and returns the standard output.
 func (r Result) OK(t testing.TB) string {
 	t.Helper()
-	must(t, r.Err())
+	Must(t, r.Err())
 	return r.Stdout
 }
 
@@ -72,11 +72,11 @@ type Process struct {
 func Background(t testing.TB, cmd *exec.Cmd) *Process {
 	t.Helper()
 	log, err := os.Create(filepath.Join(t.TempDir(), "output"))
-	must(t, err)
+	Must(t, err)
 	cmd.Stdout, cmd.Stderr = log, log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
-	must(t, cmd.Start())
-	must(t, log.Close())
+	Must(t, cmd.Start())
+	Must(t, log.Close())
 	p := &Process{Process: cmd.Process, log: log.Name(), done: make(chan struct{})}
 	go func() {
 		_ = cmd.Wait()
@@ -96,7 +96,7 @@ func Background(t testing.TB, cmd *exec.Cmd) *Process {
 func (p *Process) Output(t testing.TB) string {
 	t.Helper()
 	output, err := os.ReadFile(p.log)
-	must(t, err)
+	Must(t, err)
 	return string(output)
 }
 

@@ -44,8 +44,8 @@ func (r *Rig) Follow(t testing.TB, name string) *History {
 	cmd := r.Command("kubectl", "get", "--raw", "/api/v1/nodes?watch=true&resourceVersion=0&timeoutSeconds=86400&fieldSelector=metadata.name="+name)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	stream, err := cmd.StdoutPipe()
-	Must(t, err)
-	Must(t, cmd.Start())
+	lab.Must(t, err)
+	lab.Must(t, cmd.Start())
 	t.Cleanup(func() {
 		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
 		_ = cmd.Wait()
@@ -59,7 +59,7 @@ func (r *Rig) Follow(t testing.TB, name string) *History {
 		}
 		return err
 	}
-	Must(t, next())
+	lab.Must(t, next())
 	go func() {
 		for err := next(); err == nil; {
 			err = next()

@@ -33,7 +33,7 @@ func (r *Rig) Identity(t testing.TB, subject string) Identity {
 		"-days", "1", "-subj", subject, "-nodes", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
 		"-addext", "basicConstraints=CA:FALSE", "-keyout", keyFile)).OK(t)
 	key, err := os.ReadFile(keyFile)
-	Must(t, err)
+	lab.Must(t, err)
 	return Identity{[]byte(certificate), key}
 }
 
@@ -62,7 +62,7 @@ users: [{name: lab, user: %s}]
 func Share(t testing.TB, node *lab.Node, name, content string) string {
 	t.Helper()
 	path := filepath.Join(node.Dir, name)
-	Must(t, os.WriteFile(path+".new", []byte(content), 0o600))
-	Must(t, os.Rename(path+".new", path))
+	lab.Must(t, os.WriteFile(path+".new", []byte(content), 0o600))
+	lab.Must(t, os.Rename(path+".new", path))
 	return "/lab/" + name
 }

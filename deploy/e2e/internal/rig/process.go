@@ -36,12 +36,12 @@ func Launch(t testing.TB, node *lab.Node, command ...string) *Process {
 	t.Helper()
 	name := fmt.Sprintf("launch-%d", launches.Add(1))
 	p := &Process{cgroup: filepath.Join(Cgroup(t, node, "cpuacct"), name)}
-	Must(t, os.Mkdir(p.cgroup, 0o750))
+	lab.Must(t, os.Mkdir(p.cgroup, 0o750))
 	const enter = `echo $$ >/sys/fs/cgroup/cpuacct/$0/cgroup.procs; exec "$@"`
 	p.Wrapper = lab.Background(t, node.Command(append([]string{"sh", "-ec", enter, name}, command...)...))
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
 		members, err := os.ReadFile(filepath.Join(p.cgroup, "cgroup.procs"))
-		Must(t, err)
+		lab.Must(t, err)
 		if _, err := fmt.Sscan(string(members), &p.PID); err == nil {
 			p.Started = time.Now()
 			return p
@@ -55,7 +55,7 @@ func Launch(t testing.TB, node *lab.Node, command ...string) *Process {
 func Cgroup(t testing.TB, node *lab.Node, controller string) string {
 	t.Helper()
 	list, err := os.ReadFile(filepath.Join(node.Dir, "cgroups"))
-	Must(t, err)
+	lab.Must(t, err)
 	for line := range strings.Lines(string(list)) {
 		if dir, found := strings.CutPrefix(strings.TrimSpace(line), controller+" "); found {
 			return dir
@@ -70,8 +70,8 @@ func (p *Process) Kill(t testing.TB) {
 	t.Helper()
 	p.RequireAlive(t)
 	process, err := os.FindProcess(p.PID)
-	Must(t, err)
-	Must(t, process.Kill())
+	lab.Must(t, err)
+	lab.Must(t, process.Kill())
 	lab.Eventually(t, time.Minute, func() error {
 		if p.alive() {
 			return errors.New("the killed process is still there")
@@ -106,15 +106,15 @@ func (p *Process) Usage(t testing.TB) Usage {
 	t.Helper()
 	p.RequireAlive(t)
 	text, err := os.ReadFile(filepath.Join(p.cgroup, "cpuacct.usage"))
-	Must(t, err)
+	lab.Must(t, err)
 	nanoseconds, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64)
-	Must(t, err)
+	lab.Must(t, err)
 	proc, err := procfs.NewProc(p.PID)
-	Must(t, err)
+	lab.Must(t, err)
 	status, statusErr := proc.NewStatus()
 	stat, statErr := proc.Stat()
 	descriptors, listErr := proc.FileDescriptorsLen()
-	Must(t, errors.Join(statusErr, statErr, listErr))
+	lab.Must(t, errors.Join(statusErr, statErr, listErr))
 	const mebibyte = 1 << 20
 	return Usage{
 		CPU: time.Duration(nanoseconds), Threads: stat.NumThreads, Descriptors: descriptors,

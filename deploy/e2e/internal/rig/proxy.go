@@ -18,6 +18,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"nodevet/deploy/e2e/internal/lab"
 )
 
 // Trouble is what a Proxy does to the way between an agent and the API server.
@@ -54,13 +56,13 @@ func (r *Rig) StartProxy(t testing.TB, user string) *Proxy {
 	t.Helper()
 	identity := r.AgentIdentity(t, user)
 	certificate, err := tls.X509KeyPair(identity.Certificate, identity.Key)
-	Must(t, err)
+	lab.Must(t, err)
 	ca, err := os.ReadFile(r.PKI("ca.crt"))
-	Must(t, err)
+	lab.Must(t, err)
 	config := &tls.Config{Certificates: []tls.Certificate{certificate}, RootCAs: x509.NewCertPool()}
 	config.RootCAs.AppendCertsFromPEM(ca)
 	target, err := url.Parse(APIServer)
-	Must(t, err)
+	lab.Must(t, err)
 	quiet := log.New(io.Discard, "", 0)
 	forward := &httputil.ReverseProxy{
 		Rewrite:   func(request *httputil.ProxyRequest) { request.SetURL(target) },

@@ -71,11 +71,3 @@ func SideBySide(t *testing.T, subtests map[string]func(*testing.T)) {
 	}
 	group.Wait()
 }
-
-// Must fails the test on an error.
-func Must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
