@@ -21,8 +21,6 @@ import (
 	"github.com/Microsoft/go-winio"
 	"golang.org/x/sys/windows"
 	"golang.org/x/sys/windows/svc"
-
-	"nodevet/deploy/e2e/internal/lab"
 )
 
 func main() {
@@ -36,7 +34,7 @@ func main() {
 		serveHealth(strings.TrimPrefix(args[0], "--healthz-port="))
 	case "hog":
 		for range 20_000 {
-			lab.Must(windows.CreateEvent(nil, 0, 0, nil))
+			must(windows.CreateEvent(nil, 0, 0, nil))
 		}
 		serveHealth(args[0])
 	default:
@@ -47,7 +45,7 @@ func main() {
 }
 
 func serveHealth(port string) {
-	listener := lab.Must(net.Listen("tcp", "127.0.0.1:"+port))
+	listener := must(net.Listen("tcp", "127.0.0.1:"+port))
 	fmt.Println("ready")
 	log.Fatal(http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("ok")) })))
 }
@@ -58,8 +56,8 @@ var held []net.Conn
 // listenOnPipe uses up the listener's first connection, which under Wine never carries data.
 func listenOnPipe(name string) net.Listener {
 	path := `\\.\pipe\` + name
-	listener := lab.Must(winio.ListenPipe(path, nil))
-	held = append(held, lab.Must(winio.DialPipe(path, nil)))
+	listener := must(winio.ListenPipe(path, nil))
+	held = append(held, must(winio.DialPipe(path, nil)))
 	fmt.Println("ready")
 	return listener
 }
