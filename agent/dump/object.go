@@ -16,6 +16,9 @@ import (
 	"nodevet/agent/inventory"
 )
 
+// errLikeFlag keeps out what no API server accepts, and a printed command would take for an option.
+var errLikeFlag = errors.New("no name or taint key can start with a dash")
+
 type identity struct {
 	APIVersion string `json:"apiVersion"`
 	Kind       string `json:"kind"`
@@ -95,6 +98,8 @@ func (s *stream) add(object *summary, summaryErr error, data []byte) error {
 		return s.readJSON(bytes.NewReader(data), place{depth: s.depth + 1})
 	case summaryErr != nil && (kind == inventory.Pod || isNode):
 		err = summaryErr
+	case (isNode || isWorkload) && strings.HasPrefix(object.Metadata.Name, "-"):
+		err = errLikeFlag
 	case isNode:
 		err = s.addNode(data)
 	case isWorkload:
@@ -122,6 +127,12 @@ func (s *stream) addNode(data []byte) error {
 	for _, taint := range node.Spec.Taints {
 		if taint.Key == "" || taint.Effect == "" {
 			return errors.New("a taint lacks its key or effect; is it cut short?")
+		}
+		if strings.HasPrefix(taint.Key, "-") {
+			return errLikeFlag
+		}
+		if e := taint.Effect; e != corev1.TaintEffectNoSchedule && e != corev1.TaintEffectPreferNoSchedule && e != corev1.TaintEffectNoExecute {
+			return fmt.Errorf("a taint has the effect %.40q, not NoSchedule, PreferNoSchedule or NoExecute; is it cut short?", e)
 		}
 	}
 	s.Into.AddNode(&node)

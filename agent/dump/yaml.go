@@ -35,6 +35,9 @@ func (r *Reader) readYAML(in io.Reader) error {
 			if format := humanFormat(doc.text); format != "" {
 				return fmt.Errorf("this is %s, which leaves out what is needed; use `%s`", format, command)
 			}
+			if stray := doc.strayText(); stray != nil {
+				return stray
+			}
 			return err
 		}
 	}
@@ -68,11 +71,12 @@ func (r *Reader) readDocument(doc document, budget *int) error {
 // apiVersion shows that two outputs were appended: YAML would silently keep only the last.
 func split(text []byte) []document {
 	var docs []document
+	prompt := regexp.MustCompile(`^(?:\$|PS [^>]*>|(?:\(\S+\) )?\[?[\w.-]+@[\w.-]+[^$#]*[$#])(?:\s|$)`)
 	start, startLine, at, number, versioned := 0, 1, 0, 0, false
 	for line := range bytes.Lines(text) {
 		number++
 		version := bytes.HasPrefix(line, []byte("apiVersion:"))
-		if separates(line) {
+		if separates(line) || line[0] != ' ' && prompt.Match(line) {
 			docs = append(docs, document{startLine, text[start:at]})
 			start, startLine, versioned = at+len(line), number+1, false
 		} else if version && versioned {
@@ -90,7 +94,7 @@ func separates(line []byte) bool {
 		rest = bytes.TrimSpace(rest)
 		return len(rest) == 0 || rest[0] == '#'
 	}
-	return bytes.HasPrefix(line, []byte("```")) || bytes.HasPrefix(line, []byte("$ ")) || bytes.HasPrefix(line, []byte("%YAML"))
+	return bytes.HasPrefix(line, []byte("```")) || bytes.HasPrefix(line, []byte("%YAML"))
 }
 
 func (d document) lastLine() int { return d.line + newlines(bytes.TrimRight(d.text, " \r\n")) }
@@ -148,6 +152,19 @@ func weigh(value any) int {
 		}
 	}
 	return size
+}
+
+// strayText names what is mixed into a document that could not be read, if it is a usual suspect.
+func (d document) strayText() error {
+	lineOf := func(at int) int { return d.line + newlines(d.text[:at]) }
+	kubectl := regexp.MustCompile(`(?m)^(?:Error from server|error: |Warning: |[EWI]\d{4} \d\d:|The connection to the server|Unable to connect to the server|No resources found)[^\r\n]*`)
+	if at := kubectl.FindIndex(d.text); at != nil {
+		return fmt.Errorf("line %d is a message from kubectl, not an object; deal with it, or delete the line: %.200q", lineOf(at[0]), d.text[at[0]:at[1]])
+	}
+	if at := regexp.MustCompile(`\{\{-? *(?:\.(?:Values|Release|Chart)|include )`).FindIndex(d.text); at != nil {
+		return fmt.Errorf("line %d: this is a Helm template; render it first, with `helm template`", lineOf(at[0]))
+	}
+	return nil
 }
 
 // humanFormat recognises what kubectl prints for people rather than programs.
