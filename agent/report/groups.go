@@ -28,9 +28,8 @@ func groupNodes[N any](nodes []N, describe func(N) (name, outline, text string))
 		groups = nil
 		for _, node := range nodes {
 			name, key, text := describe(node)
-			text = strings.ReplaceAll(text, name, "")
 			if !coarse {
-				key += text
+				key += strings.ReplaceAll(text, name, "")
 			}
 			if byKey[key] == nil {
 				byKey[key], texts[key] = &group[N]{first: node}, text

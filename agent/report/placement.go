@@ -53,7 +53,8 @@ func printStep(page *Page, label string, step placement.Step) {
 			page.printf("\n")
 		}
 		for line := range strings.Lines(block) {
-			page.printf("%*s%s\n", labelWidth+2, "", words.Printable(strings.TrimSuffix(line, "\n")))
+			text := strings.TrimLeft(line, " ") // Printable may trim, and YAML needs its indentation.
+			page.printf("%*s%s\n", labelWidth+2+len(line)-len(text), "", words.Printable(strings.TrimSuffix(text, "\n")))
 		}
 	}
 }

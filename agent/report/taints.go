@@ -27,7 +27,7 @@ func Taints(page *Page, report taints.Report) {
 	groups := groupNodes(nodes, func(node taints.NodeReport) (name, outline, text string) {
 		for _, e := range node.Taints {
 			outline += fmt.Sprintln(e.Key, e.Effect, e.Reason)
-			text += fmt.Sprintln(e.Value, e.Cause, e.Owner)
+			text += fmt.Sprintln(e.Value, e.Cause, e.Remedy, e.Owner)
 		}
 		problems := hostProblems(node, alone)
 		return node.Name, outline + fmt.Sprint(len(node.Notes) > 0, len(problems) > 0), text + fmt.Sprint(node.Notes, problems)
