@@ -51,6 +51,15 @@ type Explanation struct {
 	Stale bool `json:"stale,omitempty"`
 }
 
+// SoundsUnwell reports whether an unknown taint is named like a fault or a start-up guard, and so is no safer to tolerate.
+func (e Explanation) SoundsUnwell() bool {
+	name := strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(e.Key + "=" + e.Value))
+	return e.Reason == reasonCustom && slices.ContainsFunc([]string{
+		"unhealthy", "notready", "unready", "readiness", "broken", "faulty", "failed", "failure", "problem", "pressure", "quarantin", "remediat",
+		"maintenance", "drain", "decommission", "terminati", "reboot", "upgrading", "uninitiali", "initializing", "startup",
+	}, func(word string) bool { return strings.Contains(name, word) })
+}
+
 // Finding is the explanation as the annotation stores it.
 func (e Explanation) Finding() findings.Taint {
 	return findings.Taint{Key: e.Key, Effect: e.Effect, Class: string(e.Class), Reason: e.Reason, Cause: e.Cause, Remedy: e.Remedy}
@@ -106,6 +115,9 @@ func (s scene) explain(taint corev1.Taint, entry Entry) Explanation {
 		e.Cause += fmt.Sprintf("; stuck for %s, where %s is the most it should take", words.Span(s.now.Sub(e.Since)), words.Span(entry.OverdueAfter.Duration))
 		e.Remedy = s.fill(cmp.Or(entry.stuckRemedy, entry.Remedy), taint)
 	}
+	if taint.Effect == corev1.TaintEffectPreferNoSchedule && e.Class.Tolerable() && e.Reason != reasonConfigured && !e.SoundsUnwell() {
+		e.Remedy = "nothing; with this effect pods only go elsewhere if they can, and need no toleration"
+	}
 	if taint.Key == Uninitialized && e.Overdue && s.node.Spec.ProviderID == "" {
 		e.Cause += "; the node has no provider ID"
 	}
@@ -119,6 +131,10 @@ func (s scene) explainCustom(e *Explanation, taint corev1.Taint) {
 		e.Owner = added.Manager
 	} else if manager, _ := lastWriter(s.node); manager != "" {
 		e.Owner = "perhaps " + manager + ", which last wrote the node's taints"
+	}
+	if e.SoundsUnwell() {
+		e.Cause = "nodevet does not know this taint, but its name says that the node is not fit for use"
+		e.Remedy = "ask whoever set it to lift it once what it marks is over"
 	}
 	if s.found == nil {
 		return
