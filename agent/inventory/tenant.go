@@ -15,10 +15,12 @@ import (
 type Tenant struct {
 	ID        string // namespace/name
 	DaemonSet string // namespace/name of the DaemonSet that owns it, if one does
-	Requests  []Request
-	Ports     []HostPort
-	Priority  int32
-	Nominated bool // not bound yet: the scheduler holds room for it
+	// ReplicaSet is the name of the ReplicaSet that owns it, if one does.
+	ReplicaSet string
+	Requests   []Request
+	Ports      []HostPort
+	Priority   int32
+	Nominated  bool // not bound yet: the scheduler holds room for it
 }
 
 // Request is an amount of a resource, in the units of Amount.
@@ -62,6 +64,8 @@ func newTenant(id string, pod *corev1.Pod) Tenant {
 	}
 	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil && owner.Kind == string(DaemonSet) {
 		tenant.DaemonSet = pod.Namespace + "/" + owner.Name
+	} else if owner != nil && owner.Kind == string(ReplicaSet) {
+		tenant.ReplicaSet = owner.Name
 	}
 	// During an in-place resize the scheduler counts the larger of spec and status.
 	requests := podresource.PodRequests(pod, podresource.PodResourcesOptions{UseStatusResources: true})

@@ -31,6 +31,7 @@ func (q *inquiry) concludeDaemonSet(r *Report) {
 		for _, o := range c.obstacles {
 			fresh := !slices.Contains(nouns, o.noun())
 			if len(obstacles) < mostObstacles && (fresh || o.toleration != nil && !covered(obstacles, o)) {
+				o.step.Text += likewise(missed, c, o)
 				obstacles = append(obstacles, o)
 			}
 			if fresh && len(nouns) < mostObstacles {
@@ -47,6 +48,15 @@ func (q *inquiry) concludeDaemonSet(r *Report) {
 			"only if it must run on every node, even those that are unwell, starting or tainted later, tolerate everything",
 			[]corev1.Toleration{{Operator: corev1.TolerationOpExists}})}})
 	}
+}
+
+// likewise names the other nodes that need what one node's step does.
+func likewise(missed []*candidate, example *candidate, o obstacle) string {
+	others := slices.DeleteFunc(slices.Clone(missed), func(c *candidate) bool { return c == example || !c.has(o) })
+	if o.toleration != nil || len(others) == 0 {
+		return ""
+	}
+	return "; likewise for " + words.Few(names(others))
 }
 
 func covered(obstacles []obstacle, o obstacle) bool {

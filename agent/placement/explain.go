@@ -65,13 +65,18 @@ type inquiry struct {
 	meant []bool
 	// selectsAny is true if some node meets the pod's selector and affinity, which are then taken as meant too.
 	selectsAny bool
+	// hosts holds every node's name and hostname label.
+	hosts map[string]bool
 }
 
 // Explain judges a workload against every node of the inventory.
 func Explain(workload *inventory.Workload, inv *inventory.Inventory, catalogue taints.Catalogue, now time.Time) *Report {
 	nodes := inv.Nodes()
 	described := catalogue.Describe(inv, nodes, now)
-	q := &inquiry{subject: newSubject(workload), inv: inv}
+	q := &inquiry{subject: newSubject(workload), inv: inv, hosts: map[string]bool{}}
+	for _, node := range nodes {
+		q.hosts[node.Name], q.hosts[node.Labels[corev1.LabelHostname]] = true, true
+	}
 	q.markMeant(nodes)
 	q.selectsAny = slices.ContainsFunc(nodes, q.selects)
 	for i, node := range nodes {

@@ -165,3 +165,54 @@ func TestEveryPrintedTolerationIsSafeAndSufficient(t *testing.T) {
 		t.Errorf("only %d fixes were tolerations", applied)
 	}
 }
+
+func TestAdviceIsNeitherUnsafeNorFutile(t *testing.T) {
+	const port80 = "containers: [{name: c, ports: [{containerPort: 80, hostPort: 80}]}]"
+	owned := func(object, kind, name string) string {
+		return strings.Replace(object, "namespace: default", "namespace: default, labels: {pod-template-hash: new}, ownerReferences: [{controller: true, apiVersion: apps/v1, kind: "+kind+", name: "+name+"}]", 1)
+	}
+	holder := func(replicaSet string) string {
+		return owned(pod("old", "nodeName: w1, "+port80, "phase: Running"), "ReplicaSet", replicaSet)
+	}
+	w1, cp := node{name: "w1"}, node{name: "cp", taints: controlPlane}
+	off := func(name string) node { return node{name: name, taints: unreachable, conditions: "Ready=Unknown"} }
+	unready := func(name string) node {
+		return node{name: name, taints: controlPlane + " node.kubernetes.io/not-ready", conditions: "Ready=False"}
+	}
+	const keyless = "tolerations: [{operator: Exists, effect: NoExecute}], "
+	for name, c := range map[string]struct {
+		subject string
+		nodes   []node
+		phrases []string
+	}{
+		"keyless toleration and a full worker": {app(keyless+requesting("cpu: 2")) + pod("b", "nodeName: w1, "+requesting("cpu: 1"), ""), []node{cp, w1}, []string{"w1, the only worker", noToleration}},
+		"keyless toleration and maintenance":   {app(keyless), []node{{name: "w1", taints: "example.com/maintenance"}}, []string{noToleration, "!change the effect"}},
+		"no worker and not ready": {app(""), []node{unready("a"), unready("b")},
+			[]string{"has no worker; a, like every other node, has the taint node.kubernetes.io/not-ready", "kubectl taint node a " + controlPlane + ":NoSchedule-\n", "!not-ready:"}},
+		"DaemonSet's pod on a full node": {owned(app(requesting("cpu: 2")), "DaemonSet", "d") + pod("b", "nodeName: w1, "+requesting("cpu: 1"), ""), []node{w1}, []string{"free 1 of", "!add a node"}},
+		"DaemonSet and lost nodes": {template("DaemonSet", ""), []node{w1, off("w2"), off("w3"), {name: "w4", taints: "karpenter.sh/disrupted"}},
+			[]string{"likewise for w3", "Leave w4 alone", "!Add a node"}},
+		"DaemonSet that lifts the taint": {template("DaemonSet", ""), []node{{name: "w1", taints: "node.cilium.io/agent-not-ready"}}, []string{"deadlocked", noToleration}},
+		"rollout in its own way":         {owned(app(port80), "ReplicaSet", "web-new") + holder("web-old"), []node{w1}, []string{"in place of default/old", "maxUnavailable"}},
+		"Deployment that already runs":   {template("Deployment", port80) + holder("app-old"), []node{w1}, []string{"already runs default/old"}},
+		"init container":                 {app(requesting("cpu: 1") + ", initContainers: [{name: i, resources: {requests: {cpu: 3}}}]"), []node{w1}, []string{"its containers ask for 1; the rest is for init"}},
+		"cores for millicores":           {app(requesting("cpu: 500")), []node{w1}, []string{"was 500m meant?"}},
+		"bound out of range":             {app("tolerations: [{key: sla, operator: Gt, value: '950'}]"), []node{{name: "w1", taints: "sla=900"}}, []string{`greater than 950, not "900"`, "if the pod belongs"}},
+		"bound with the wrong effect":    {app("tolerations: [{key: sla, operator: Lt, value: '950', effect: NoExecute}]"), []node{{name: "w1", taints: "sla=900"}}, []string{"toleration has the effect NoExecute"}},
+		"another region":                 {app("nodeSelector: {topology.kubernetes.io/region: us-east-1}"), []node{{name: "w1", labels: "topology.kubernetes.io/region: us-west-1"}}, []string{"Add a node with", "!Correct"}},
+		"tied to a lost node":            {app("nodeSelector: {kubernetes.io/hostname: w3}"), []node{w1}, []string{"tied to w3, which is not among the nodes"}},
+		"empty windowsOptions":           {app("securityContext: {windowsOptions: {}}"), []node{w1}, []string{"fits the only node", "!Windows"}},
+		"tolerates both systems":         {app("tolerations: [{key: os, value: windows}, {key: cattle.io/os, value: linux}]"), []node{w1}, []string{"fits the only node", "!Windows"}},
+		"system only assumed":            {template("DaemonSet", ""), []node{w1, {name: "win", os: windows}}, []string{"if that is all that its images are built for"}},
+		"not ready with no taint":        {app(""), []node{{name: "w1", conditions: "Ready=False"}}, []string{"is not ready, yet has no taint"}},
+		"evicted":                        {pod("app", "nodeName: w1", "phase: Failed, reason: Evicted, message: Low on disk."), []node{w1}, []string{"Failed (Evicted: Low on disk)."}},
+		"label that reads as a flag":     {app("nodeSelector: {--server: x}"), []node{w1}, []string{"!kubectl label"}},
+	} {
+		t.Run(name, func(t *testing.T) { reads(t, ask(t, c.subject, c.nodes...), c.phrases...) })
+	}
+	for _, other := range []string{"web-new", "web-api-old"} {
+		if remedy := ask(t, owned(app(port80), "ReplicaSet", "web-new")+holder(other), w1).Remedy; strings.Contains(remedy, "maxUnavailable") {
+			t.Errorf("a pod of %s is taken for an old revision: %q", other, remedy)
+		}
+	}
+}

@@ -25,11 +25,11 @@ func (q *inquiry) ranked() []*candidate {
 func (q *inquiry) fixes(ranked []*candidate) []Fix {
 	best := ranked[0]
 	fixes := []Fix{q.fixFor(best)}
-	if q.workerless(best) {
+	if q.workerless(best) && fixes[0].Node != "" {
 		return q.withoutWorkers(best, fixes[0])
 	}
 	if len(best.obstacles) == 1 && best.effort() == effortCustom && unknown(best.obstacles[0].taint) {
-		fixes = append(fixes, untaint(best, "remove the taint from "+best.Name+", if it is only left over"))
+		fixes = append(fixes, untaint(best.Name, best.obstacles, "remove the taint from "+best.Name+", if it is only left over"))
 	}
 	// A second way out is worth reading only if it is different, and needs no reserved node either.
 	i := slices.IndexFunc(ranked, func(c *candidate) bool { return c.shape() != best.shape() })
@@ -61,7 +61,11 @@ func (q *inquiry) steps(obstacles []obstacle) []Step {
 		}
 	}
 	if len(q.strays(tolerations)) > 0 {
-		steps = append(steps, q.target.reselect("keep the pod on "+osName(q.os)+" nodes", "", corev1.LabelOSStable, q.os))
+		text := "keep the pod on " + osName(q.os) + " nodes"
+		if q.osAssumed {
+			text += ", if that is all that its images are built for"
+		}
+		steps = append(steps, q.target.reselect(text, "", corev1.LabelOSStable, q.os))
 	}
 	if len(tolerations) > 0 {
 		steps = append(steps, q.target.tolerate(joinAdvice(texts), tolerations))
@@ -101,36 +105,49 @@ func (c *candidate) isWorker() bool {
 	})
 }
 
-// workerless reports whether best is blocked only by its role, in a cluster that has no other kind of node.
+// workerless reports whether best is blocked by its role, in a cluster that has no other kind of node.
 func (q *inquiry) workerless(best *candidate) bool {
 	return !slices.ContainsFunc(q.candidates, (*candidate).isWorker) &&
-		!slices.ContainsFunc(best.obstacles, func(o obstacle) bool { return o.Class != taints.Role })
+		best.selected && slices.ContainsFunc(best.obstacles, obstacle.isRole)
+}
+
+func (o obstacle) isRole() bool { return o.Class == taints.Role }
+
+// meantForRole reports whether the pod shows that it wants a node of this role.
+func (c *candidate) meantForRole() bool {
+	return !slices.ContainsFunc(c.obstacles, func(o obstacle) bool { return o.isRole() && o.effort > effortIntended })
 }
 
 // withoutWorkers adds the ways out that change the cluster rather than the pod.
 func (q *inquiry) withoutWorkers(best *candidate, tolerate Fix) []Fix {
-	open := untaint(best, "let "+best.Name+" run ordinary pods, if it is meant to")
-	if slices.ContainsFunc(best.obstacles, func(o obstacle) bool { return o.taint.Returns }) {
+	roles := slices.DeleteFunc(slices.Clone(best.obstacles), func(o obstacle) bool { return !o.isRole() })
+	others := slices.DeleteFunc(slices.Clone(best.obstacles), obstacle.isRole)
+	open := untaint(best.Name, roles, "let "+best.Name+" run ordinary pods, if it is meant to")
+	if slices.ContainsFunc(roles, func(o obstacle) bool { return o.taint.Returns }) {
 		open = Fix{Steps: []Step{{Text: "give " + best.Name + " the worker role in the cluster's configuration; removing its taints by hand does not last"}}}
 	}
+	if len(others) > 0 {
+		open.Steps = append(q.steps(others), open.Steps...)
+	}
 	join := Fix{Steps: []Step{{Text: "join a worker node; with kubeadm, that is `kubeadm join` without --control-plane"}}}
-	meant := !slices.ContainsFunc(best.obstacles, func(o obstacle) bool { return o.effort > effortIntended })
-	switch single := len(q.candidates) == 1; {
+	switch meant, single := best.meantForRole(), len(q.candidates) == 1; {
 	case meant && single:
 		return []Fix{tolerate, open}
 	case meant:
 		return []Fix{tolerate}
+	case slices.ContainsFunc(others, func(o obstacle) bool { return o.Kind == Taint && o.toleration == nil }):
+		return []Fix{open, tolerate} // What ails these nodes, such as a missing network plugin, may ail a new one.
 	case single:
 		return []Fix{open, join, tolerate}
 	}
 	return []Fix{join, open, tolerate}
 }
 
-// untaint removes every taint that blocks the node.
-func untaint(c *candidate, text string) Fix {
-	command := []string{"kubectl taint node", words.Shell(c.Name)}
-	for _, o := range c.obstacles {
+// untaint removes the obstacles' taints from the node.
+func untaint(node string, obstacles []obstacle, text string) Fix {
+	command := []string{"kubectl taint node", words.Shell(node)}
+	for _, o := range obstacles {
 		command = append(command, words.Shell(o.Key+":"+string(o.Effect)+"-"))
 	}
-	return Fix{Node: c.Name, Steps: []Step{{Text: text, Commands: []string{strings.Join(command, " ")}}}}
+	return Fix{Node: node, Steps: []Step{{Text: text, Commands: []string{strings.Join(command, " ")}}}}
 }

@@ -64,6 +64,8 @@ func (q *inquiry) unmet(kind Kind, node *corev1.Node, r corev1.NodeSelectorRequi
 		if kind == NodeSelector {
 			o.step = q.target.reselect(o.step.Text, r.Key, key, node.Labels[key])
 		}
+	} else if (r.Key == metav1.ObjectNameField || r.Key == corev1.LabelHostname) && r.Operator == corev1.NodeSelectorOpIn && !q.hasNode(r.Values) {
+		o.step.Text = fmt.Sprintf("the pod is tied to %s, which is not among the nodes: bring that node back, or change the pod's %s", words.Few(r.Values), source)
 	} else if wanted, ok := grantable(r); ok && !labelled {
 		o.effort, o.step = effortRelabel, Step{
 			Text:     fmt.Sprintf("label %s, if it is the kind of node that the pod's %s means (otherwise add such a node, or drop that rule)", node.Name, source),
@@ -78,6 +80,10 @@ func (q *inquiry) unmet(kind Kind, node *corev1.Node, r corev1.NodeSelectorRequi
 		o.predicate = "lacks " + wants(r)
 	}
 	return o
+}
+
+func (q *inquiry) hasNode(names []string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return q.hosts[name] })
 }
 
 func label(key, value string) string {
@@ -106,6 +112,9 @@ func slip(node *corev1.Node, r corev1.NodeSelectorRequirement) (key string, foun
 	}
 	near := func(key string) bool {
 		return r.Operator == corev1.NodeSelectorOpExists || slices.ContainsFunc(r.Values, func(wanted string) bool {
+			if hasLookalikes(key) {
+				return strings.EqualFold(wanted, node.Labels[key])
+			}
 			return similar(wanted, node.Labels[key]) || isRole(key) // A role's value is "" or "true" by the installer's taste.
 		})
 	}
@@ -120,11 +129,16 @@ func slip(node *corev1.Node, r corev1.NodeSelectorRequirement) (key string, foun
 	return key, found
 }
 
+// hasLookalikes reports whether a label's real values differ by a letter or two, as m5.large and m5.xlarge, or us-east-1 and us-west-1.
+func hasLookalikes(key string) bool {
+	return slices.ContainsFunc([]string{"instance", "machine", "zone", "region"}, func(mark string) bool { return strings.Contains(key, mark) })
+}
+
 func isRole(key string) bool { return strings.HasPrefix(key, "node-role.kubernetes.io/") }
 
 // grantable returns the value that meets the rule, if the label is a person's to give rather than a fact that the platform reports.
 func grantable(r corev1.NodeSelectorRequirement) (string, bool) {
-	reported := r.Key == metav1.ObjectNameField || slices.ContainsFunc(
+	reported := r.Key == metav1.ObjectNameField || strings.HasPrefix(r.Key, "-") || slices.ContainsFunc(
 		[]string{"kubernetes.io/", "k8s.io/", "amazonaws.com/", "google.com/", "azure.com/", "karpenter.", "nvidia.com/", "cattle.io/", "agentpool"},
 		func(mark string) bool { return strings.Contains(r.Key, mark) })
 	if isRole(r.Key) {

@@ -48,11 +48,16 @@ func compare(t corev1.Toleration, taint corev1.Taint, meantElsewhere bool) (miss
 	default:
 		return miss{}, 0
 	}
-	deliberate := false
+	// A toleration with no key was not written for this taint, and correcting it would open every other.
+	deliberate := t.Key == ""
 	switch equal := t.Operator == "" || t.Operator == corev1.TolerationOpEqual; {
 	case t.Operator == corev1.TolerationOpExists, equal && t.Value == taint.Value:
 	case t.Operator == corev1.TolerationOpGt, t.Operator == corev1.TolerationOpLt:
-		return miss{}, 0
+		if tolerates([]corev1.Toleration{t}, corev1.Taint{Key: t.Key, Value: taint.Value, Effect: t.Effect}) {
+			break
+		}
+		deliberate = true // A bound is there to shut some values out.
+		differ(fmt.Sprintf("takes only whole numbers %s than %s, not %q", comparison(t.Operator), t.Value, taint.Value), "")
 	case !equal:
 		differ(fmt.Sprintf("has the unknown operator %q", t.Operator), "spell the operator Equal or Exists")
 	case t.Value == "":
@@ -81,6 +86,13 @@ func compare(t corev1.Toleration, taint corev1.Taint, meantElsewhere bool) (miss
 		found.correction = "tolerate " + taint.Key + ", the key that this cluster really uses"
 	}
 	return found, len(whats)
+}
+
+func comparison(operator corev1.TolerationOperator) string {
+	if operator == corev1.TolerationOpGt {
+		return "greater"
+	}
+	return "less"
 }
 
 func sameRole(a, b string) bool {

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"nodevet/agent/findings"
 	"nodevet/agent/inventory"
 	"nodevet/agent/taints"
 	"nodevet/probes/words"
@@ -50,7 +51,7 @@ func dangers(c *candidate) []string {
 	for _, o := range c.obstacles {
 		switch {
 		case o.Key == corev1.TaintNodeUnschedulable && c.Spec.Unschedulable:
-			notes = append(notes, "removing the taint would not help: it comes back for as long as the node is cordoned")
+			notes = append(notes, "removing "+o.Key+" would not help: it comes back for as long as the node is cordoned")
 		case o.Class == taints.Fault && o.taint.Returns && !o.taint.Overdue:
 			notes = append(notes, fmt.Sprintf("removing or tolerating %s would not help: it comes straight back, and the pod would be refused, evicted or never started", o.Key))
 		case o.Class == taints.Startup:
@@ -98,6 +99,12 @@ func (c *candidate) find(is func(taints.Explanation) bool) *nodeTaint {
 	return nil
 }
 
+// silentlyUnready reports whether the node is not ready, and no taint has followed.
+func (c *candidate) silentlyUnready() bool {
+	ready := findings.Condition(c.Node, corev1.NodeReady)
+	return ready != nil && ready.Status != corev1.ConditionTrue && c.find(func(e taints.Explanation) bool { return e.Class == taints.Fault }) == nil
+}
+
 // stuck finds an overdue taint, which costs the cluster a node whether or not this pod needs it.
 func (q *inquiry) stuck() *nodeTaint {
 	for _, c := range q.candidates {
@@ -123,6 +130,8 @@ func (q *inquiry) caveats(r *Report) []string {
 	}
 	mixed := slices.ContainsFunc(q.candidates, func(c *candidate) bool { return !c.runs && c.selected })
 	add(mixed && q.osAssumed, "the pod does not say which operating system it needs, so it is taken for a "+osName(q.os)+" pod")
+	add(len(r.Fits) > 0 && !slices.ContainsFunc(q.candidates, func(c *candidate) bool { return c.fits() && !c.silentlyUnready() }),
+		"every node that it fits is not ready, yet has no taint to say so, and the pod may not start there: see `nodevet explain node`")
 	add(len(r.Fits) > 0 && q.neighbourless(), "the input has no other pods, so every node is taken to be empty")
 	add(len(r.Fits) == 0 && len(r.NotEvaluated) > 0, "even after the fix, "+words.List(r.NotEvaluated)+" may hold it back")
 	add(len(r.Fits) == 0 && q.mayPreempt(), "the pod outranks others on a full node, so the scheduler may evict them to make room")

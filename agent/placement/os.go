@@ -26,11 +26,16 @@ func statedOS(spec *corev1.PodSpec) string {
 	if os := affinityOS(requiredTerms(spec)); os != "" {
 		return os
 	}
-	if spec.NodeSelector[corev1.LabelWindowsBuild] != "" || spec.SecurityContext != nil && spec.SecurityContext.WindowsOptions != nil ||
+	if spec.NodeSelector[corev1.LabelWindowsBuild] != "" || hasWindowsOptions(spec.SecurityContext) ||
 		slices.ContainsFunc(spec.Containers, windowsContainer) {
 		return windows
 	}
 	return ""
+}
+
+// hasWindowsOptions ignores the empty block that charts and forms leave in Linux pods.
+func hasWindowsOptions(security *corev1.PodSecurityContext) bool {
+	return security != nil && security.WindowsOptions != nil && *security.WindowsOptions != corev1.WindowsSecurityContextOptions{}
 }
 
 // affinityOS is the operating system that every term asks for, if there is one.
@@ -68,7 +73,10 @@ func (q *inquiry) settleOS() {
 		selected := q.where(func(c *candidate) bool { return c.selected })
 		onlyWindows := len(selected) > 0 && len(selected) < len(q.candidates) &&
 			!slices.ContainsFunc(selected, func(c *candidate) bool { return osOf(c.Node) != windows })
-		if onlyWindows || slices.ContainsFunc(q.pod.Spec.Tolerations, func(t corev1.Toleration) bool { return strings.EqualFold(t.Value, windows) }) {
+		accepts := func(os string) bool {
+			return slices.ContainsFunc(q.pod.Spec.Tolerations, func(t corev1.Toleration) bool { return strings.EqualFold(t.Value, os) })
+		}
+		if onlyWindows || accepts(windows) && !accepts(linux) {
 			q.os = windows
 		}
 	}

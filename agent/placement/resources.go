@@ -33,7 +33,7 @@ func (q *inquiry) resourceObstacles(node *corev1.Node, tenants []inventory.Tenan
 		full := fmt.Sprintf("has no free pod slot: %d of %d are taken", len(tenants), slots)
 		list = append(list, obstacle{
 			Blocker: Blocker{Kind: Resources, Key: string(corev1.ResourcePods), Message: "the node " + full}, predicate: full, effort: effortFree,
-			step: Step{Text: fmt.Sprintf("add a node, move a pod off %s, or raise its kubelet's maxPods", node.Name)},
+			step: Step{Text: fmt.Sprintf("move a pod off %s or raise its kubelet's maxPods%s", node.Name, q.orAddNode())},
 		})
 	}
 	for _, request := range q.claims.Requests {
@@ -89,8 +89,12 @@ func (q *inquiry) short(node *corev1.Node, s shortage) obstacle {
 		o.effort += effortFree
 		o.predicate = fmt.Sprintf("has %s of its %s of %s unrequested (%s holds %s), and the pod asks for %s",
 			amount(s.Name, s.free), amount(s.Name, s.allocatable), noun, s.holder, amount(s.Name, s.held), asked)
-		otherwise = fmt.Sprintf("free %s of requested %s on %s, or add a node", amount(s.Name, s.Amount-s.free), noun, node.Name)
+		otherwise = fmt.Sprintf("free %s of requested %s on %s%s", amount(s.Name, s.Amount-s.free), noun, node.Name, q.orAddNode())
 	}
+	if s.Amount > s.allocatable && q.perNode() {
+		otherwise = fmt.Sprintf("give %s more %s, or leave it out with a node selector", node.Name, noun)
+	}
+	o.predicate += q.origin(s)
 	o.Message, o.step.Text = "the node "+o.predicate, otherwise
 	if most := roundDown(s.Name, s.free); most > 0 {
 		o.step.Text = fmt.Sprintf("lower the pod's %s request to %s or less, if it can do with that; otherwise %s", noun, amount(s.Name, most), otherwise)
@@ -99,6 +103,22 @@ func (q *inquiry) short(node *corev1.Node, s shortage) obstacle {
 		}
 	}
 	return o
+}
+
+// origin explains a request that a reader would not find in the pod's containers, or did not mean.
+func (q *inquiry) origin(s shortage) string {
+	const core, unlikelyCores = 1000, 50
+	var plain int64
+	for _, c := range q.pod.Spec.Containers {
+		plain += inventory.Amount(s.Name, c.Resources.Requests[s.Name])
+	}
+	switch cores := s.Amount / core; {
+	case plain < s.Amount && q.pod.Spec.Resources == nil:
+		return fmt.Sprintf(" (its containers ask for %s; the rest is for init containers, sidecars or overhead)", amount(s.Name, plain))
+	case s.Name == corev1.ResourceCPU && s.Amount%core == 0 && cores >= unlikelyCores && s.Amount > 2*s.allocatable && cores <= s.allocatable:
+		return fmt.Sprintf(" (whole cores; was %dm meant?)", cores)
+	}
+	return ""
 }
 
 const mebibyte = 1 << 20
@@ -147,7 +167,7 @@ func (q *inquiry) portObstacles(node *corev1.Node, tenants []inventory.Tenant) [
 		list = append(list, obstacle{
 			Blocker:   Blocker{Kind: HostPort, Key: key, Message: fmt.Sprintf("host port %s is taken by %s", key, tenants[i].ID)},
 			predicate: fmt.Sprintf("has given host port %s to %s", key, tenants[i].ID), effort: effortFree,
-			step: Step{Text: fmt.Sprintf("use a Service or another host port instead of %s, move %s off %s, or add a node", key, tenants[i].ID, node.Name)},
+			step: Step{Text: fmt.Sprintf("use a Service or another host port instead of %s, or move %s off %s%s", key, tenants[i].ID, node.Name, q.orAddNode())},
 		})
 	}
 	return list

@@ -99,6 +99,17 @@ func (s *subject) owns(tenant inventory.Tenant) bool {
 	return s.Kind == inventory.Pod && tenant.ID == s.claims.ID || s.Kind == inventory.DaemonSet && tenant.DaemonSet == s.claims.ID
 }
 
+// perNode reports whether the subject is a DaemonSet or one of its pods, to which another node is no help.
+func (s *subject) perNode() bool { return s.target.Kind == inventory.DaemonSet }
+
+// orAddNode is the way out that ends most advice on a full node.
+func (s *subject) orAddNode() string {
+	if s.perNode() || s.pinnedTo() != "" || s.pod.Spec.NodeSelector[corev1.LabelHostname] != "" {
+		return ""
+	}
+	return ", or add a node"
+}
+
 func (s *subject) boundTo() string {
 	if s.Kind == inventory.Pod && s.Applied {
 		return s.pod.Spec.NodeName

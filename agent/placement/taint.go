@@ -43,22 +43,13 @@ func (q *inquiry) taintObstacles(c *candidate) []obstacle {
 		}
 		e := c.taints[i]
 		o := obstacle{Blocker: Blocker{Kind: Taint, Key: taint.Key, Value: taint.Value, Effect: taint.Effect, Class: e.Class}, taint: e}
-		if e.Class.Tolerable() && (!soundsUnwell(e) || q.nearMiss(taint).correction != "") {
+		if e.Class.Tolerable() && (!e.SoundsUnwell() || q.nearMiss(taint).correction != "") {
 			list = append(list, q.reserved(o, taint))
 		} else if !slices.ContainsFunc(list, func(other obstacle) bool { return other.Key == taint.Key }) {
 			list = append(list, q.withheld(o, c.Node))
 		}
 	}
 	return list
-}
-
-// soundsUnwell reports whether an unknown taint is named like a fault or a start-up guard, and so is no safer to tolerate.
-func soundsUnwell(e taints.Explanation) bool {
-	name := strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(e.Key + "=" + e.Value))
-	return unknown(e) && slices.ContainsFunc([]string{
-		"unhealthy", "notready", "unready", "readiness", "broken", "faulty", "failed", "failure", "problem", "pressure", "quarantin", "remediat",
-		"maintenance", "drain", "decommission", "terminati", "reboot", "upgrading", "uninitiali", "initializing", "startup",
-	}, func(word string) bool { return strings.Contains(name, word) })
 }
 
 func unknown(e taints.Explanation) bool { return e.Reason == "Custom" }
@@ -125,6 +116,10 @@ func (q *inquiry) withheld(o obstacle, node *corev1.Node) obstacle {
 		o.effort = effortRevive
 	case e.Key == taints.Uninitialized && slices.ContainsFunc(q.inv.CloudControllers(), q.makes):
 		o.step.Text = "this is the controller that lifts the taint, so the cluster is deadlocked: install it again from its vendor's manifest, which lets it start on nodes that are not initialized"
+	case e.Class == taints.Startup && e.Overdue && q.perNode():
+		o.step.Text += "; if this DaemonSet is itself what lifts " + e.Key + ", the node is deadlocked: install it again from its vendor's manifest, which lets it start on such nodes"
+	case e.Class == taints.Lifecycle && !e.Overdue && q.perNode():
+		o.effort, o.step.Text = effortLeaving, "leave "+node.Name+" alone: it is on its way out"
 	case e.Class == taints.Lifecycle && !e.Overdue:
 		o.effort, o.step.Text = effortLeaving, "add a node, or wait for the replacement of "+node.Name
 	case e.Class == taints.Lifecycle:

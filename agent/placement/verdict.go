@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"nodevet/agent/inventory"
+	"nodevet/agent/taints"
 	"nodevet/probes/words"
 )
 
@@ -31,6 +32,7 @@ func (q *inquiry) conclude(r *Report) {
 		r.Summary = q.verdict(r) + ": " + q.cause(ranked[0])
 		r.Fixes = q.fixes(ranked)
 		r.Notes = q.deadEnds(ranked[0])
+		q.addRollout(r, ranked)
 	}
 	q.addGates(r)
 	r.Notes = append(r.Notes, q.caveats(r)...)
@@ -42,6 +44,9 @@ func only(text string, commands ...string) []Fix {
 
 func (q *inquiry) concludeBound(r *Report) {
 	r.Summary = fmt.Sprintf("%s is already bound to %s, so scheduling is done; its phase is %s", q.title(), r.BoundTo, cmp.Or(string(q.pod.Status.Phase), "Pending"))
+	if said := strings.Trim(q.pod.Status.Reason+": "+q.pod.Status.Message, ":. "); said != "" {
+		r.Summary += " (" + said + ")"
+	}
 	r.Fixes = only("if it is not working, read its events", "kubectl -n "+words.Shell(q.pod.Namespace)+" describe pod "+words.Shell(q.pod.Name))
 	home := q.where(func(c *candidate) bool { return c.Name == r.BoundTo })
 	if len(home) == 0 && len(q.candidates) > 0 {
@@ -128,14 +133,12 @@ func (q *inquiry) verdict(r *Report) string {
 func (q *inquiry) cause(best *candidate) string {
 	obstacles := slices.Clone(best.obstacles)
 	slices.SortStableFunc(obstacles, func(a, b obstacle) int { return cmp.Compare(b.effort, a.effort) })
-	if !best.selected {
-		slices.SortStableFunc(obstacles, func(a, b obstacle) int { return cmp.Compare(a.rank(), b.rank()) })
-	}
+	slices.SortStableFunc(obstacles, func(a, b obstacle) int { return cmp.Compare(a.rank(), b.rank()) })
 	first, lead := obstacles[0], ""
 	switch shared := func(c *candidate) bool { return c.runs && c.selected && !c.has(first) }; {
 	case !best.selected:
 		lead = "no node matches " + first.noun() + "; "
-	case q.workerless(best) && first.effort > effortIntended && len(q.candidates) > 1:
+	case q.workerless(best) && !best.meantForRole() && len(q.candidates) > 1:
 		lead = "the cluster has no worker; "
 	case first.Kind == Resources && len(q.candidates) > 1 && !slices.ContainsFunc(q.candidates, shared):
 		lead = "none that it may use has enough " + resourceNoun(corev1.ResourceName(first.Key)) + " to spare; "
@@ -151,12 +154,15 @@ func (q *inquiry) cause(best *candidate) string {
 	return text
 }
 
-// rank puts the pod's own choice of nodes before all else.
+// rank puts the pod's own choice of nodes before all else, and then a node that is unwell or not set up.
 func (o obstacle) rank() int {
 	if o.Kind == NodeSelector || o.Kind == NodeAffinity || o.Kind == NodeName {
 		return 0
 	}
-	return 1
+	if o.Class == taints.Fault || o.Class == taints.Startup {
+		return 1
+	}
+	return 2
 }
 
 func (c *candidate) has(wanted obstacle) bool {
