@@ -147,10 +147,18 @@ func kubeletDocument(text string) ([]byte, error) {
 		return nil, err
 	}
 	for _, document := range documents {
-		var header metav1.TypeMeta
-		if err := json.Unmarshal(document, &header); err == nil && cmp.Or(header.Kind, kubeletKind) == kubeletKind {
-			return document, nil
+		var header struct {
+			Kind string `json:"kind"`
+			// Configz is how the kubelet's /configz wraps the settings.
+			Configz json.RawMessage `json:"kubeletconfig"`
 		}
+		if err := json.Unmarshal(document, &header); err != nil || cmp.Or(header.Kind, kubeletKind) != kubeletKind {
+			continue
+		}
+		if header.Configz != nil {
+			return header.Configz, nil
+		}
+		return document, nil
 	}
 	return nil, errors.New("the file holds no " + kubeletKind)
 }

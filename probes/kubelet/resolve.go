@@ -136,7 +136,7 @@ func (r resolver) applyFiles(c *configuration, file, dir string) (bool, error) {
 
 func (r resolver) applyOverride(c *configuration) error {
 	c.soft, c.reclaim = nil, nil
-	return r.apply(r.host.Named(r.override), r.override, c.applyFile)
+	return r.apply(r.host.Named(r.override), r.override, c.applyGivenFile)
 }
 
 func (r resolver) apply(h *host.Host, path string, layer func(path, text string, version Version) error) error {
