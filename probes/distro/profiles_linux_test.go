@@ -106,6 +106,17 @@ func TestK3sNamesTheNodeInAnyOfThreePlaces(t *testing.T) {
 	}
 }
 
+func TestAHardenedRancherNodeProtectsKernelDefaults(t *testing.T) {
+	for config, want := range map[string]bool{
+		"profile: cis": true, "protect-kernel-defaults: true": true, `protect-kernel-defaults: "true"`: true,
+		"profile: etcd": false, "profile: cis-1.23\nprotect-kernel-defaults: false": false,
+	} {
+		if _, _, s := settingsOf(t, files{"/etc/rancher/rke2/config.yaml": config}); s.Settings.ProtectKernelDefaults != want || s.SettingsErr != nil {
+			t.Errorf("%q gives %t, %v", config, s.Settings.ProtectKernelDefaults, s.SettingsErr)
+		}
+	}
+}
+
 func TestAKubeletThatWaitsForItsJoinLeavesTheDefaults(t *testing.T) {
 	_, _, sighting := settingsOf(t, hosttest.Process(9, time.Second/10, "kubelet", "--config=/var/lib/kubelet/config.yaml"))
 	if sighting.SettingsErr != nil || !sighting.Settings.Assumed {

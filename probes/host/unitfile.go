@@ -81,7 +81,8 @@ func (h *Host) UnitEnvironment(service string) []string {
 		variables = append(variables, Words(line)...)
 	}
 	for _, file := range h.UnitSettings(service, "EnvironmentFile") {
-		for _, line := range h.ConfigLines(strings.TrimPrefix(file, "-")) {
+		lines := strings.Join(h.ConfigLines(strings.TrimPrefix(file, "-")), "\n")
+		for line := range strings.Lines(strings.ReplaceAll(lines, "\\\n", " ")) {
 			variables = append(variables, strings.Join(Words(line), " "))
 		}
 	}

@@ -2,6 +2,7 @@ package kubelet
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -21,6 +22,9 @@ type rancherConfig struct {
 	Replacing oneOrMany `json:"kubelet-arg"`
 	Adding    oneOrMany `json:"kubelet-arg+"`
 	NodeName  string    `json:"node-name"`
+	// ProtectKernel may be written as a boolean or as text.
+	ProtectKernel json.RawMessage `json:"protect-kernel-defaults"`
+	Profile       string          `json:"profile"`
 }
 
 // rancherFlags collects kubelet-arg as k3s and RKE2 do: a later file replaces the list unless its key ends in +,
@@ -29,6 +33,7 @@ func (r resolver) rancherFlags() ([]flagList, error) {
 	file, service := r.profile.Kubelet.RancherConfig, r.profile.Kubelet.Service
 	var lists []flagList
 	var names []string
+	var protect, hardening string
 	for _, variable := range r.host.UnitEnvironment(service) {
 		if name, found := strings.CutPrefix(variable, strings.ToUpper(r.profile.Name)+"_NODE_NAME="); found {
 			names = append(names, name)
@@ -43,6 +48,7 @@ func (r resolver) rancherFlags() ([]flagList, error) {
 		if err := cmp.Or(err, parseErr); err != nil {
 			return nil, fmt.Errorf("%s: %w", source, err)
 		}
+		protect, hardening = cmp.Or(strings.Trim(string(config.ProtectKernel), `"`), protect), cmp.Or(config.Profile, hardening)
 		if config.Replacing != nil {
 			lists = nil
 		}
@@ -51,6 +57,10 @@ func (r resolver) rancherFlags() ([]flagList, error) {
 	command := r.unitArgs()
 	if args := valuesOf("--kubelet-arg", command); len(args) > 0 {
 		lists = appendFlags(nil, service+".service", args)
+	}
+	// RKE2's CIS profiles switch it on.
+	if protect == "true" || protect == "" && strings.HasPrefix(hardening, "cis") {
+		lists = append(appendFlags(nil, file, []string{"protect-kernel-defaults"}), lists...)
 	}
 	names = append(names, valuesOf("--node-name", command)...)
 	slices.Reverse(names)

@@ -127,6 +127,39 @@ func TestAGivenFileOverridesDiscovery(t *testing.T) {
 	}
 }
 
+func TestADumpOfConfigzIsAConfig(t *testing.T) {
+	h := hosttest.New(t, running(""), hosttest.Files{"/mine": `{"kubeletconfig":{"evictionHard":{"memory.available":"1Gi","containerfs.available":"5%"}}}`})
+	if got := spell(finderFor(t, h, "/mine", "").Look(t.Context()).Settings.Hard); got != "containerfs.available<5% memory.available<1Gi" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAGivenFileThatWouldSilentlyMeanNothingIsRefused(t *testing.T) {
+	for content, want := range map[string]string{
+		"token: secret\nkubelet-arg: [max-pods=9]":       "kind: KubeletConfiguration",
+		header + "evictionHard: {memory.availble: 1Gi}":  `did you mean "memory.available"`,
+		header + "evictionSoft: {nodefs.inodesfree: 5%}": `"nodefs.inodesFree"`,
+	} {
+		_, err := NewFinder(hosttest.New(t, hosttest.Files{"/mine": content}).Host, testProfile(), "/mine", "")
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
+			t.Errorf("%q: got %v", content, err)
+		}
+	}
+}
+
+func TestADeadKubeletsFlagsComeFromItsUnitsVariables(t *testing.T) {
+	h := hosttest.New(t, hosttest.Files{
+		"/proc/uptime": "1 1", "/c": onlyMemoryFile,
+		"/etc/systemd/system/kubelet.service": "[Service]\nEnvironment=\"MORE=--fail-swap-on=false\" DIR=/old\nEnvironmentFile=-/env\n" +
+			"ExecStart=/bin/kubelet $ARGS $MORE $UNSET --root-dir=${DIR}/k --port=${UNSET}\n",
+		"/env": "DIR=/data\r\nARGS=\"--config=/c \\\r\n--hostname-override=n1\"\r\n",
+	})
+	s := finderFor(t, h, "", "").Look(t.Context()).Settings
+	if spell(s.Hard) != "memory.available<1Gi" || s.HostnameOverride != "n1" || s.FailSwapOn || s.RootDir != "/data/k" {
+		t.Errorf("got %+v", s)
+	}
+}
+
 func TestSettingsFollowTheKubeletThatRuns(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h := hosttest.New(t, running("--config=/c"), hosttest.Files{"/c": onlyMemoryFile})
