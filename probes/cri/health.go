@@ -64,6 +64,9 @@ func (c *healthCheck) run(ctx context.Context) probes.Result {
 		return c.judgeAnswer(ctx, socket, answer).WithFacts(probes.Facts{Path: socket, Name: c.name, Version: c.version})
 	}
 	result := c.judgeError(ctx, socket, err).WithFacts(probes.Facts{Path: socket})
+	if container := c.client.profile.Container; container != "" && result.Reason == reasonDown {
+		result.Remedy = host.ContainerAdvice(container)
+	}
 	// A kubelet that starts without a runtime exits.
 	return result.Explaining(probes.Effect{ID: probes.KubeletHealth, Reason: probes.ReasonKubeletRestarting})
 }
@@ -145,6 +148,9 @@ func (c *healthCheck) judgeError(ctx context.Context, socket string, err error) 
 		return probes.Warned(probes.ReasonStarting, "%s is starting and does not answer yet", cmp.Or(c.name, program))
 	case errors.Is(err, errNoSocket) && c.client.host.ServiceIfKnown(ctx, service).State != host.ServiceMissing:
 		return probes.Failed(reasonDown, "%s is installed, but has no socket open", service).WithRemedy("%s", host.RestartAdvice(service))
+	case errors.Is(err, errNoSocket) && c.client.profile.Bundled && c.client.profile.Service != "":
+		return probes.Failed(reasonDown, "the runtime that %s starts has no socket at %s", service, strings.Join(c.client.profile.Sockets, " or ")).
+			WithRemedy("%s", host.RestartAdvice(service))
 	case errors.Is(err, errNoSocket):
 		return probes.Failed(reasonDown, "no container runtime is running: there is no socket at %s", strings.Join(c.client.profile.Sockets, ", ")).
 			WithRemedy("install and start %s with --cri-endpoint", host.ForOS("containerd or CRI-O, or name the socket", "containerd, or name its pipe"))

@@ -133,3 +133,24 @@ func TestAStopIsAnEventAndARestartIsFollowed(t *testing.T) {
 		t.Errorf("after the restart: %+v", got)
 	}
 }
+
+func TestABundledRuntimeIsRestartedNotInstalled(t *testing.T) {
+	for name, want := range map[string]string{"k3s": "`systemctl restart k3s-agent`", "rke1": "`docker restart kubelet`", "kubeadm": "install"} {
+		h := hosttest.New(t).Host
+		profile, _, err := distro.Choose(name, h)
+		if err != nil {
+			t.Fatal(err)
+		}
+		finder, err := kubelet.NewFinder(h, profile, "", "")
+		if err != nil {
+			t.Fatal(err)
+		}
+		client, err := NewClient(h, profile.Runtime, finder, "")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := HealthProbe(client, probes.AfterJoin).Run(t.Context()); got.Reason != reasonDown || !strings.Contains(got.Remedy, want) {
+			t.Errorf("%s: got %+v", name, got)
+		}
+	}
+}

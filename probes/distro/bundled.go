@@ -62,9 +62,9 @@ func rke1() Profile {
 	p.Markers = []string{"/etc/kubernetes/ssl/kubecfg-kube-node.yaml", "/opt/rke/etc/kubernetes/ssl/kubecfg-kube-node.yaml"}
 	p.PreparesKernel = false
 	// The kubelet is a container, which the engine starts.
-	p.Kubelet.Service, p.Kubelet.Kubeconfig = "docker", p.Markers[0]
+	p.Kubelet.Service, p.Kubelet.Container, p.Kubelet.Kubeconfig = "docker", "kubelet", p.Markers[0]
 	p.Runtime = Runtime{
-		Service: "docker", Bundled: true,
+		Service: "docker", Container: "kubelet", Bundled: true,
 		Sockets:   []string{"/var/run/dockershim.sock", "/var/run/cri-dockerd.sock"},
 		ImageDirs: []string{"/var/lib/docker"},
 	}

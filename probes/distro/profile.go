@@ -43,6 +43,8 @@ type Kubelet struct {
 	Service string
 	// ServerService replaces Service on a host where it is enabled.
 	ServerService string
+	// Container names the Docker container that it runs in, where Service is only the engine.
+	Container string
 	// Embedders name the programs that run it inside their own process.
 	Embedders []string
 	// ArgsFiles hold flags for it. Variables are those that the files use without defining.
@@ -68,6 +70,8 @@ type Kubelet struct {
 type Runtime struct {
 	// Service is set where the distribution runs the runtime under a unit of its own.
 	Service string
+	// Container names the Docker container that serves its socket, where Service is only the engine.
+	Container string
 	// Bundled marks a runtime that comes with the distribution, and so is not expected before a join.
 	Bundled bool
 	// Sockets and ImageDirs are tried in order.

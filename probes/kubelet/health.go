@@ -28,9 +28,10 @@ const (
 // HealthProbe tells apart a kubelet that is not running, restarting in a loop, hung and unhealthy.
 func HealthProbe(finder *Finder) probes.Probe {
 	check := &healthCheck{
-		finder:  finder,
-		host:    finder.resolver.host,
-		service: finder.resolver.profile.Kubelet.Service,
+		finder:    finder,
+		host:      finder.resolver.host,
+		service:   finder.resolver.profile.Kubelet.Service,
+		container: finder.resolver.profile.Kubelet.Container,
 		// A transport of its own keeps the connection open and the environment's proxy out.
 		transport: &http.Transport{MaxIdleConns: 1, DisableCompression: true, MaxResponseHeaderBytes: 16 << 10},
 	}
@@ -47,6 +48,7 @@ type healthCheck struct {
 	finder    *Finder
 	host      *host.Host
 	service   string
+	container string
 	transport *http.Transport
 
 	seenRunning bool
@@ -73,7 +75,7 @@ func (c *healthCheck) run(ctx context.Context) probes.Result {
 		return c.restarting("%d starts in %s each lasted under %s", exits, words.Span(loopWindow), words.Span(shortLife))
 	}
 	if process != nil {
-		return c.judgeProcess(ctx, process, address).WithFacts(probes.Facts{PID: process.PID})
+		return c.judgeProcess(ctx, sighting).WithFacts(probes.Facts{PID: process.PID})
 	}
 	// A kubelet embedded in a program that no profile knows still answers on its port.
 	if address != "" && c.ping(ctx, address) == nil {
@@ -101,7 +103,8 @@ func (c *healthCheck) track(process *host.Process) {
 	}
 }
 
-func (c *healthCheck) judgeProcess(ctx context.Context, process *host.Process, address string) probes.Result {
+func (c *healthCheck) judgeProcess(ctx context.Context, sighting Sighting) probes.Result {
+	process, address := sighting.Process, sighting.Settings.HealthzAddress
 	subject := fmt.Sprintf("the kubelet (pid %d)", process.PID)
 	var err error
 	if address != "" {
@@ -120,15 +123,20 @@ func (c *healthCheck) judgeProcess(ctx context.Context, process *host.Process, a
 		return probes.Unreadable("the kubelet's health port", err)
 	case errors.Is(err, probes.ErrNoAnswer):
 		return probes.Failed(probes.ReasonKubeletHung, "%s is hung: %s gave no answer in %s", subject, address, words.Span(healthzPatience)).
-			WithRemedy("%s", host.RestartAdvice(c.service))
+			WithRemedy("%s", c.advice(host.RestartAdvice))
 	case errors.As(err, &refusal):
 		return probes.Failed(reasonUnhealthy, "%s is unhealthy: %s %v", subject, address, refusal).
-			WithRemedy("%s", host.LogAdvice(c.service))
+			WithRemedy("%s", c.advice(host.LogAdvice))
 	case c.currentAge < startUpTime:
 		return probes.Warned(probes.ReasonStarting, "%s started %s ago and does not answer on %s yet", subject, words.Span(c.currentAge), address)
+	case sighting.SettingsErr != nil: // The port was only a guess.
+		return probes.Unreadable("which health port the kubelet has", sighting.SettingsErr)
+	case c.host.Apart("net"):
+		return probes.Undecided(probes.ReasonAccessDenied, "%s is running, but its health port is out of this container's reach", subject).
+			WithRemedy("run nodevet on the host's network")
 	default:
 		return probes.Failed(reasonUnhealthy, "%s has run for %s but does not serve its health port: %v", subject, words.Span(c.currentAge), err).
-			WithRemedy("%s", host.LogAdvice(c.service))
+			WithRemedy("%s", c.advice(host.LogAdvice))
 	}
 }
 
@@ -139,12 +147,15 @@ func (c *healthCheck) judgeAbsence(ctx context.Context, configured bool) probes.
 		return probes.Warned(probes.ReasonStarting, "the host has just booted, and the kubelet is not up yet")
 	case service.State == host.ServiceRestarting && service.Restarts >= loopLives-1:
 		return c.restarting("%s has been restarted %d times, and last exited with status %d", service.Name, service.Restarts, service.ExitStatus)
+	case c.container != "" && service.State == host.ServiceRunning:
+		return probes.Failed(probes.ReasonKubeletNotRunning, "the kubelet is not running, though Docker is").
+			WithRemedy("%s", host.ContainerAdvice(c.container))
 	case service.State != host.ServiceMissing:
 		return probes.Failed(probes.ReasonKubeletNotRunning, "the kubelet is not running (the service %s is %s)", service.Name, service.State).
 			WithRemedy("%s", host.RestartAdvice(c.service))
 	case configured:
 		return probes.Failed(probes.ReasonKubeletNotRunning, "the kubelet is not running").
-			WithRemedy("%s", host.RestartAdvice(c.service))
+			WithRemedy("%s", c.advice(host.RestartAdvice))
 	default:
 		return probes.Failed(probes.ReasonKubeletNotRunning, "the kubelet is not running, and this host has no configuration for one").
 			WithRemedy("on a host that has not joined a cluster, run `nodevet preflight`; otherwise give --profile or --kubelet-config")
@@ -153,5 +164,13 @@ func (c *healthCheck) judgeAbsence(ctx context.Context, configured bool) probes.
 
 func (c *healthCheck) restarting(format string, args ...any) probes.Result {
 	return probes.Failed(probes.ReasonKubeletRestarting, "the kubelet is restarting in a loop (%s)", fmt.Sprintf(format, args...)).
-		WithRemedy("%s", host.LogAdvice(c.service))
+		WithRemedy("%s", c.advice(host.LogAdvice))
+}
+
+// advice is that for the kubelet's service, unless the kubelet is a container.
+func (c *healthCheck) advice(forService func(string) string) string {
+	if c.container != "" {
+		return host.ContainerAdvice(c.container)
+	}
+	return forService(c.service)
 }

@@ -3,6 +3,7 @@ package kubelet
 import (
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -76,5 +77,34 @@ func TestKubeletsThatKeepDyingYoungAreALoop(t *testing.T) {
 	}
 	if got := replace(time.Minute, 21); got.Status != probes.Pass {
 		t.Errorf("a kubelet that lasts ends the loop: %+v", got)
+	}
+}
+
+func TestAHealthPortThatCannotBeFoundOrReachedIsNoFault(t *testing.T) {
+	closed := healthz(t, nil)
+	port := strings.TrimPrefix(closed["/usual.yaml"], header+"healthzPort: ")
+	unread := hosttest.New(t, hosttest.Process(7, time.Hour, "kubelet", "--config=/gone", "--healthz-port="+port))
+	apart := hosttest.New(t, kubeletAged(7, time.Hour), closed)
+	if err := os.Symlink("net:[1]", apart.Prepare("/proc/1/ns/net")); err != nil {
+		t.Fatal(err)
+	}
+	for _, h := range []*hosttest.Fixture{unread, apart} {
+		if got := HealthProbe(finderFor(t, h, "", "")).Run(t.Context()); got.Status != probes.Unknown {
+			t.Errorf("got %+v", got)
+		}
+	}
+}
+
+func TestAKubeletInAContainerIsRestartedAlone(t *testing.T) {
+	profile := testProfile()
+	profile.Kubelet.Service, profile.Kubelet.Container = "docker", "kubelet"
+	for _, process := range []hosttest.Files{kubeletAged(7, time.Hour), hosttest.Process(7, time.Hour, "other")} {
+		finder, err := NewFinder(hosttest.New(t, process, healthz(t, nil)).Host, profile, "", "")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := HealthProbe(finder).Run(t.Context()); !strings.Contains(got.Remedy, "`docker restart kubelet`") {
+			t.Errorf("got %+v", got)
+		}
 	}
 }
