@@ -74,6 +74,10 @@ func NewClient(h *host.Host, profile distro.Docker, endpoint string) (*Client, e
 	if scheme, _, found := strings.Cut(endpoint, "://"); found && !slices.Contains([]string{"unix", "npipe", "tcp"}, scheme) {
 		return nil, fmt.Errorf("the Docker host must be a unix://, npipe:// or tcp:// address, not %s://", scheme)
 	}
+	// Docker's own client reads HOST:PORT as TCP.
+	if _, _, err := net.SplitHostPort(endpoint); err == nil && !strings.ContainsAny(endpoint, `/\`) {
+		endpoint = "tcp://" + endpoint
+	}
 	return &Client{host: h, profile: profile, given: endpoint}, nil
 }
 

@@ -105,3 +105,13 @@ func TestAnEngineMattersOnlyWherePodsNeedIt(t *testing.T) {
 		t.Errorf("beside containerd: %+v", got)
 	}
 }
+
+func TestAHostAndPortWithNoSchemeIsTCP(t *testing.T) {
+	for given, want := range map[string]string{
+		"127.0.0.1:2375": "tcp://127.0.0.1:2375", "tcp://127.0.0.1:2375": "tcp://127.0.0.1:2375", "/run/a:1": "/run/a:1", "a.sock": "a.sock",
+	} {
+		if client, err := NewClient(hosttest.New(t).Host, distro.Docker{}, given); err != nil || client.endpoint() != want {
+			t.Errorf("%s: got %+v, %v", given, client, err)
+		}
+	}
+}
