@@ -62,7 +62,7 @@ func (s *Sources) cgroupVersion(ctx context.Context) probes.Result {
 	}
 }
 
-func (s *Sources) cgroupControllers(context.Context) probes.Result {
+func (s *Sources) cgroupControllers(ctx context.Context) probes.Result {
 	needed := []string{"cpu", "cpuset", "memory", "pids"}
 	if !s.Host.CgroupV2() {
 		needed = append(needed, "cpuacct", "devices", "freezer")
@@ -79,8 +79,12 @@ func (s *Sources) cgroupControllers(context.Context) probes.Result {
 	if file := s.Host.FirstPresent("/boot/firmware/cmdline.txt", "/boot/cmdline.txt"); file != "" && slices.Contains(missing, "memory") {
 		remedy = "add cgroup_enable=memory cgroup_memory=1 to the one line of " + file + " and reboot"
 	}
-	return probes.Failed(reasonControllerMissing, "cgroup controllers that the kubelet needs are not enabled: %s", words.List(missing)).
-		WithRemedy("%s", remedy).WithFacts(probes.Facts{Items: missing}).Explaining(probes.KubeletCannotStart()...)
+	result := s.stopsKubelet(ctx, probes.Failed(reasonControllerMissing, "cgroup controllers that the kubelet needs are not enabled: %s", words.List(missing)).
+		WithRemedy("%s", remedy).WithFacts(probes.Facts{Items: missing}))
+	if slices.Contains(missing, "memory") { // Without it there is nothing to measure.
+		result.Explains = append(result.Explains, probes.Effect{ID: probes.MemoryAvailable})
+	}
+	return result
 }
 
 func (s *Sources) enabledControllers() ([]string, error) {

@@ -1,6 +1,7 @@
 package system
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -13,6 +14,9 @@ import (
 const (
 	reasonAlreadyJoined probes.Reason = "AlreadyJoined"
 	reasonLeftovers     probes.Reason = "LeftoversOfEarlierJoin"
+	reasonNotEmpty      probes.Reason = "DirectoryNotEmpty"
+
+	lostAndFound = "lost+found"
 )
 
 func (s *Sources) joinProbes() []probes.Probe {
@@ -34,13 +38,19 @@ func (s *Sources) joinState(ctx context.Context) probes.Result {
 	if sighting.ProcessErr != nil && !errors.Is(sighting.ProcessErr, fs.ErrNotExist) {
 		return probes.Unreadable("whether a kubelet is running", sighting.ProcessErr)
 	}
-	found := s.inUse(s.Profile.Needs(s.Role).Leftovers...)
+	found, err := s.inUse(s.Profile.Needs(s.Role).Leftovers...)
 	refused := len(found) > 0
-	if !refused {
-		found = s.inUse(kubeconfig, sighting.Settings.RootDir+"/pki/kubelet-client-current.pem")
+	if !refused && err == nil {
+		found, err = s.inUse(kubeconfig, sighting.Settings.RootDir+"/pki/kubelet-client-current.pem")
 	}
-	if len(found) == 0 {
+	switch {
+	case len(found) == 0 && err != nil:
+		return probes.Unreadable("what an earlier join may have left", err)
+	case len(found) == 0:
 		return probes.Passed("no kubelet is signed in, and nothing is left of an earlier join")
+	case len(found) == 1 && slices.Equal(s.Host.Names(found[0]), []string{lostAndFound}):
+		return probes.Failed(reasonNotEmpty, "%s holds only a new filesystem's %s, but %s refuses it unless it is empty", found[0], lostAndFound, s.Profile.Name).
+			WithRemedy("run `rmdir %s`", words.Shell(found[0]+"/"+lostAndFound)).WithFacts(probes.Facts{Items: found})
 	}
 	undo := "move these aside"
 	if s.Profile.Reset != "" {
@@ -51,13 +61,24 @@ func (s *Sources) joinState(ctx context.Context) probes.Result {
 		WithFacts(probes.Facts{Items: found})
 }
 
-// inUse keeps the files that exist and the directories that hold something.
-func (s *Sources) inUse(paths ...string) []string {
-	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
-		info, err := s.Host.Stat(path)
-		if path == "" || err != nil {
-			return true
+// inUse keeps the files that exist and the directories that hold something. The error is for the first that is out of sight.
+func (s *Sources) inUse(paths ...string) (found []string, unread error) {
+	for _, path := range paths {
+		if path == "" {
+			continue
 		}
-		return info.IsDir() && !slices.ContainsFunc(s.Host.Names(path), func(name string) bool { return name != "lost+found" })
-	})
+		info, err := s.Host.Stat(path)
+		var entries []fs.DirEntry
+		if err == nil && info.IsDir() {
+			entries, err = s.Host.ReadDir(path)
+		}
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+		case err != nil:
+			unread = cmp.Or(unread, err)
+		case !info.IsDir() || len(entries) > 0:
+			found = append(found, path)
+		}
+	}
+	return found, unread
 }

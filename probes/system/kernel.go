@@ -27,7 +27,7 @@ func (s *Sources) kernelProbes() []probes.Probe {
 	return []probes.Probe{{
 		ID: "kernel.version", OS: probes.Linux, Stage: probes.BeforeJoin,
 		Reads: "the kernel's release",
-		Why:   "No installer accepts a kernel before 3.10, and kubeadm from 1.32 refuses one before 4.19.",
+		Why:   "No installer accepts a kernel before 3.10, and kubeadm 1.32 and 1.33 refuse one before 4.19.",
 		Run:   s.kernelVersion,
 	}, {
 		ID: "kernel.features", OS: probes.Linux,
@@ -58,7 +58,7 @@ func (s *Sources) kernelVersion(ctx context.Context) probes.Result {
 		return probes.Passed("the kernel is %s", release).WithFacts(facts)
 	}
 	kubelet := s.settings(ctx).Version
-	refused := parsed.LessThan(version.MajorMinor(3, 10)) || s.Profile.Verifies && kubelet.Known() && kubelet.AtLeast(32)
+	refused := parsed.LessThan(version.MajorMinor(3, 10)) || s.Profile.Verifies && kubelet.AtLeast(32) && !kubelet.AtLeast(34)
 	return failIf(refused && !s.joined(ctx))(reasonOldKernel, "the kernel is %s, and current releases of Kubernetes expect 4.19 or later", release).
 		WithRemedy("upgrade the kernel").WithFacts(facts)
 }
@@ -107,7 +107,11 @@ func (s *Sources) overlay(ctx context.Context) probes.Result {
 }
 
 func (s *Sources) tunables(ctx context.Context) probes.Result {
-	if !s.settings(ctx).ProtectKernelDefaults {
+	switch sighting := s.Kubelet.Look(ctx); {
+	case sighting.Settings.ProtectKernelDefaults:
+	case sighting.SettingsErr != nil:
+		return probes.Skipped("the kubelet's settings cannot be read")
+	default:
 		return probes.Skipped("protectKernelDefaults is off, so the kubelet sets them itself")
 	}
 	var found, wanted []string

@@ -15,6 +15,7 @@ const (
 	reasonConntrackFull    probes.Reason = "ConntrackNearlyFull"
 
 	ipForward    = "net.ipv4.ip_forward"
+	ipv6Forward  = "net.ipv6.conf.default.forwarding"
 	bridgeFilter = "net.bridge.bridge-nf-call-iptables"
 	bridgeModule = "br_netfilter"
 )
@@ -22,7 +23,7 @@ const (
 func (s *Sources) netfilterProbes() []probes.Probe {
 	return []probes.Probe{{
 		ID: "kernel.forwarding", OS: probes.Linux,
-		Reads: ipForward + " and the names of the network interfaces",
+		Reads: ipForward + ", or IPv6's setting when --server is an IPv6 address, and the names of the network interfaces",
 		Why:   "Without forwarding no packet gets into or out of a pod, and kubeadm refuses to join.",
 		Run:   s.onHostNetwork(s.forwarding),
 	}, {
@@ -55,6 +56,9 @@ func (s *Sources) hasInterface(prefixes ...string) bool {
 }
 
 func (s *Sources) forwarding(ctx context.Context) probes.Result {
+	if s.Server != nil && strings.Contains(s.Server.url.Hostname(), ":") && s.Profile.Verifies && !s.joined(ctx) {
+		return s.forwardingIPv6()
+	}
 	value, err := s.Host.Sysctl(ipForward)
 	if err != nil {
 		return unseen(ipForward, err)
@@ -77,6 +81,22 @@ func (s *Sources) forwarding(ctx context.Context) probes.Result {
 		result = probes.Warned(reasonForwardingOff, "%s is 0, so pods will be cut off unless the network plugin turns it on", ipForward)
 	}
 	return result.WithRemedy("run `%s`", setSysctls(sysctl{ipForward, 1}.String())).WithFacts(facts)
+}
+
+// forwardingIPv6 asks what kubeadm asks of a host that joins by an IPv6 address, instead of IPv4's setting.
+func (s *Sources) forwardingIPv6() probes.Result {
+	value, err := s.Host.Sysctl(ipv6Forward)
+	if err != nil {
+		return unseen(ipv6Forward, err)
+	}
+	facts := probes.Facts{Value: &value}
+	if value != 0 {
+		return probes.Passed("%s is on", ipv6Forward).WithFacts(facts)
+	}
+	// A host that forwards ignores router advertisements, and so would lose a default route that came from one.
+	return probes.Failed(reasonForwardingOff, "%s is 0, so %s refuses to join", ipv6Forward, s.Profile.Name).
+		WithRemedy("if the default route comes from router advertisements, first set that interface's accept_ra to 2; then run `%s`",
+			setSysctls(sysctl{"net.ipv6.conf.all.forwarding", 1}.String(), sysctl{ipv6Forward, 1}.String())).WithFacts(facts)
 }
 
 func (s *Sources) ipv6Only() bool {

@@ -65,12 +65,24 @@ func (s *Sources) proxy(ctx context.Context) probes.Result {
 			captured = append(captured, env.owner+" ("+proxy+")")
 		}
 	}
+	if len(captured) == 0 && s.kubeletEnvironmentHidden(ctx) {
+		return probes.Skipped("no proxy variable in sight captures %s, but the running kubelet's own cannot be read", server.Host)
+	}
 	if len(captured) == 0 {
 		return probes.Passed("no proxy variable captures %s", server.Host)
 	}
 	return probes.Warned(reasonProxyCaptures, "NO_PROXY misses %s, so it is reached through the proxy of %s", server.Hostname(), words.List(captured)).
 		WithRemedy("add %s to NO_PROXY there, with the cluster's Service and pod ranges", server.Hostname()).
 		WithFacts(probes.Facts{Items: captured, Wanted: server.Hostname()})
+}
+
+func (s *Sources) kubeletEnvironmentHidden(ctx context.Context) bool {
+	process := s.Kubelet.Look(ctx).Process
+	if process == nil {
+		return false
+	}
+	_, err := s.Host.Environment(process)
+	return err != nil
 }
 
 func (s *Sources) environments(ctx context.Context) []environment {

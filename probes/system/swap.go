@@ -68,8 +68,11 @@ func (s *Sources) swapAtBoot(ctx context.Context) probes.Result {
 		names, commands = append(names, source.name), append(commands, source.undo)
 	}
 	facts := probes.Facts{Items: names}
-	if sighting := s.Kubelet.Look(ctx); !sighting.Settings.FailSwapOn {
+	switch sighting := s.Kubelet.Look(ctx); {
+	case !sighting.Settings.FailSwapOn:
 		return probes.Passed("swap comes on at boot, which the kubelet allows").WithFacts(facts)
+	case sighting.SettingsErr != nil && s.joined(ctx):
+		return probes.Unreadable("whether the kubelet allows the swap that comes on at boot", sighting.SettingsErr)
 	}
 	return probes.Warned(reasonSwapReturns, "swap comes on at boot, from %s, and then the kubelet will not start", words.List(names)).
 		WithRemedy("run `%s`", strings.Join(slices.Compact(commands), " && ")).WithFacts(facts)

@@ -49,7 +49,8 @@ func TestLeftoversAreToldFromALiveNode(t *testing.T) {
 		scene{name: "joined once", joined: true, stage: probes.BeforeJoin, remove: []string{"/proc/70"}, status: fail, says: "`kubeadm reset`"},
 		scene{name: "a worker with a CA", write: ca, status: fail, says: "ca.crt"},
 		scene{name: "a control plane given its CA", role: distro.ControlPlane, write: ca, status: pass},
-		scene{name: "a new disk for etcd", role: distro.ControlPlane, write: files{"/var/lib/etcd/lost+found/a": ""}, status: pass},
+		scene{name: "a new disk for etcd", role: distro.ControlPlane, write: files{"/var/lib/etcd/lost+found/a": ""}, status: fail, says: "`rmdir /var/lib/etcd/lost+found`"},
+		scene{name: "out of sight", links: map[string]string{"/var/lib/kubelet/pki": "pki"}, status: probes.Unknown},
 		scene{name: "old etcd data", role: distro.ControlPlane, write: files{"/var/lib/etcd/member/a": ""}, status: fail, says: "/var/lib/etcd"},
 		scene{name: "an old identity", write: files{"/var/lib/kubelet/pki/kubelet-client-current.pem": ""}, status: warn},
 	)
@@ -119,6 +120,7 @@ func TestSwapIsHeldToTheKubeletsSetting(t *testing.T) {
 	)
 	play(t, "swap.boot",
 		scene{name: "fstab", write: fstab, status: warn, says: "UUID=a-b in /etc/fstab"},
+		scene{name: "settings unread", joined: true, remove: []string{kubeletConfig}, write: fstab, status: probes.Unknown},
 		scene{name: "noauto", write: files{"/etc/fstab": "/s none swap sw,noauto 0 0\n#/t none swap sw 0 0"}, status: pass},
 		scene{name: "target masked", write: fstab, links: map[string]string{"/etc/systemd/system/swap.target": "/dev/null"}, status: pass},
 		scene{name: "unit masked", write: fstab, links: map[string]string{`/etc/systemd/system/dev-disk-by\x2duuid-a\x2db.swap`: "/dev/null"}, status: pass},
@@ -147,6 +149,7 @@ func TestCgroups(t *testing.T) {
 	)
 	play(t, "cgroup.controllers",
 		scene{name: "Raspberry Pi", write: files{v2[0]: "cpuset cpu io pids", "/boot/firmware/cmdline.txt": ""}, status: fail, says: "cgroup_memory=1 to the one line of /boot/firmware"},
+		scene{name: "a kubelet that runs without", joined: true, write: files{v2[0]: "cpu memory pids"}, status: warn},
 		scene{name: "v1", remove: v2, status: fail, says: "not enabled: memory |",
 			write: files{"/proc/cgroups": "cpu 1 1 1\ncpuset 2 1 1\ncpuacct 1 1 1\nmemory 0 1 0\ndevices 3 1 1\nfreezer 4 1 1\npids 5 1 1\n"}},
 	)
@@ -178,6 +181,8 @@ func TestKernelCapabilities(t *testing.T) {
 		scene{name: "no network namespaces", remove: []string{"/proc/self/ns/net"}, status: fail, says: "net namespaces"},
 		scene{name: "LXC", write: files{"/dev/null": ""}, status: fail, says: "/dev/kmsg"},
 		scene{name: "old", check: "kernel.version", version: "1.33", write: files{"/proc/sys/kernel/osrelease": "3.10.0-1160.el7"}, status: fail},
+		scene{name: "RHEL 8 and 1.34", check: "kernel.version", version: "1.34", write: files{"/proc/sys/kernel/osrelease": "4.18.0-553.el8"}, status: warn},
+		scene{name: "settings unread", check: "kernel.tunables", joined: true, remove: []string{kubeletConfig}, status: skip, says: "cannot be read"},
 		scene{name: "protected", check: "kernel.tunables", joined: true, status: fail, says: "sysctl -w kernel.panic=10 >>",
 			write: files{kubeletConfig: "protectKernelDefaults: true", "/proc/sys/kernel/panic": "0", "/proc/sys/vm/overcommit_memory": "1"}},
 	)
@@ -210,6 +215,23 @@ func TestNetfilterFailsOnlyWhereItBreaksSomething(t *testing.T) {
 		scene{name: "full", write: files{count: "999"}, status: fail},
 		scene{name: "absent", remove: []string{"/proc/sys/net/netfilter"}, status: warn},
 	)
+}
+
+func TestAJoinByIPv6NeedsIPv6ForwardingInstead(t *testing.T) {
+	for value, status := range map[string]probes.Status{"0": fail, "1": pass} {
+		s := scene{write: files{forwardFile: "0", "/proc/sys/net/ipv6/conf/default/forwarding": value}}.sources(t)
+		var err error
+		s.Server, err = NewServer(s.Host, "[2001:db8::1]:6443", "") // This check does not contact it.
+		must(t, err)
+		expect(t, s, "kernel.forwarding", status, ipv6Forward)
+	}
+}
+
+func TestAMissingMemoryControllerExplainsWhyMemoryIsUnknown(t *testing.T) {
+	cause := expect(t, scene{write: files{"/sys/fs/cgroup/cgroup.controllers": "cpuset cpu pids"}}.sources(t), "cgroup.controllers", fail, "")
+	if got := probes.Link([]probes.Result{{ID: probes.MemoryAvailable, Status: probes.Unknown}, cause})[0]; got.CausedBy != cause.ID {
+		t.Errorf("got %+v", got)
+	}
 }
 
 func TestWhatARebootWouldLose(t *testing.T) {
@@ -276,6 +298,7 @@ func TestProxiesOfTheDaemons(t *testing.T) {
 	const proxy = "HTTPS_PROXY=http://user:se/cr@et@proxy:3128"
 	play(t, "network.proxy",
 		scene{name: "the kubelet's", joined: true, write: files{"/proc/70/environ": proxy + "\x00"}, status: warn, says: "of the kubelet (proxy:3128) |"},
+		scene{name: "out of sight", joined: true, status: skip, says: "cannot be read"},
 		scene{name: "excepted by range", joined: true, write: files{"/proc/70/environ": proxy + "\x00no_proxy=10.0.0.0/8"}, status: pass},
 		scene{name: "the runtime's unit", joined: true, status: warn, says: "the runtime",
 			write: files{"/etc/systemd/system/containerd.service.d/proxy.conf": "[Service]\r\nEnvironment=\"A=b\" \"" + proxy + "\"\r\n"}},
