@@ -64,6 +64,10 @@ func (r Result) printable() Result {
 		*text = words.Line(*text, maxFact)
 	}
 	facts.Usage = facts.Usage.printable()
+	if facts.Signal != nil {
+		facts.Signal = new(*facts.Signal) // Callers that shared one run share the original.
+		facts.ThresholdSource = words.Line(facts.ThresholdSource, maxFact)
+	}
 	items := facts.Items
 	facts.Items = nil
 	for _, item := range items {

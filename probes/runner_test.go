@@ -50,9 +50,9 @@ func TestAPanicAffectsOnlyItsOwnResult(t *testing.T) {
 func TestWhatTheHostSaysIsMadeSafe(t *testing.T) {
 	said := "dial http://bob:s3cr3t@proxy:3128\n\x1b[2J" + strings.Repeat("x", 5000)
 	got := CheckAll(t.Context(), []Probe{{Run: func(context.Context) Result {
-		return Failed("Down", "%s", said).WithRemedy("%s", said).WithFacts(Facts{Version: said, Items: []string{said}})
+		return Failed("Down", "%s", said).WithRemedy("%s", said).WithFacts(Facts{Version: said, Items: []string{said}, Signal: &Signal{ThresholdSource: said}})
 	}}})[0]
-	for _, text := range []string{got.Message, got.Remedy, got.Facts.Version, got.Facts.Items[0]} {
+	for _, text := range []string{got.Message, got.Remedy, got.Facts.Version, got.Facts.Items[0], got.Facts.ThresholdSource} {
 		if strings.ContainsAny(text, "\n\x1b") || strings.Contains(text, "s3cr3t") || len(text) > maxText {
 			t.Errorf("unsafe: %.80q", text)
 		}

@@ -91,7 +91,7 @@ func (m *machine) everyProblemInOnePass(t *testing.T) {
 	r.expect(t, "windows.runtimeService", probes.Warn, "docker is disabled, though dockerd runs outside it")
 	// No proxy captures loopback, and the test may contact nothing else, so this run makes no contact.
 	r = m.report(t, "preflight", "--profile", "rancher-windows", "--server", "https://rancher.invalid", "--only", "network.proxy")
-	r.expect(t, "network.proxy", probes.Warn, "the Docker engine (http://proxy.invalid:3128)", "rancher.invalid")
+	r.expect(t, "network.proxy", probes.Warn, "Docker (http://proxy.invalid:3128)", "rancher.invalid")
 	if strings.Contains(r.run.Stdout, "secret") {
 		t.Errorf("the proxy's password is in %s", r.run)
 	}
