@@ -91,9 +91,12 @@ func (s *Sources) environments(ctx context.Context) []environment {
 		all = append(all, environment{"this shell", os.Environ()})
 	}
 	all = append(all, environment{"the kubelet", s.environmentOf(s.Kubelet.Look(ctx).Process, s.Profile.Kubelet.Service)})
-	if !s.Runtime.IndependentOfDocker(ctx) {
+	// Docker is asked, since daemon.json can set its proxy without any variable.
+	if s.Profile.Docker.Required || !s.Runtime.IndependentOfDocker(ctx) {
 		if engine, err := s.Docker.Engine(ctx); err == nil {
-			return append(all, environment{"Docker", []string{"HTTPS_PROXY=" + engine.HTTPSProxy, "NO_PROXY=" + engine.NoProxy}})
+			return append(all, environment{"Docker", []string{
+				"HTTP_PROXY=" + engine.HTTPProxy, "HTTPS_PROXY=" + engine.HTTPSProxy, "NO_PROXY=" + engine.NoProxy,
+			}})
 		}
 	}
 	if service := s.Runtime.Service(ctx); service != s.Profile.Kubelet.Service {
@@ -103,16 +106,7 @@ func (s *Sources) environments(ctx context.Context) []environment {
 		}
 		all = append(all, environment{"the runtime", s.environmentOf(process, service)})
 	}
-	return append(all, s.engineEnvironment(ctx)...)
-}
-
-// engineEnvironment is the proxy that Docker reports, which daemon.json can set without any variable.
-func (s *Sources) engineEnvironment(ctx context.Context) []environment {
-	if !s.Profile.Docker.Required && s.Runtime.Service(ctx) != "docker" {
-		return nil
-	}
-	engine, _ := s.Docker.Engine(ctx) // One that is down has no proxy.
-	return []environment{{"the Docker engine", []string{"HTTP_PROXY=" + engine.HTTPProxy, "HTTPS_PROXY=" + engine.HTTPSProxy, "NO_PROXY=" + engine.NoProxy}}}
+	return all
 }
 
 // environmentOf prefers what a daemon runs with to what its unit will give it.
