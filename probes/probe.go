@@ -28,7 +28,7 @@ const (
 	Slow Pace = iota
 	// Steady suits states that matter within a minute.
 	Steady
-	// Brisk is half of Fast, for a check whose most urgent fault arrives as an event.
+	// Brisk is half of Fast, for a fault that arrives as an event, or that builds up gradually, as inodes run out.
 	Brisk
 	// Fast suits what Kubernetes itself reacts to within seconds.
 	Fast

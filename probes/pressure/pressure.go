@@ -2,6 +2,7 @@
 package pressure
 
 import (
+	"cmp"
 	"context"
 
 	"nodevet/probes"
@@ -41,7 +42,7 @@ func Probes(s Sources) []probes.Probe {
 			signal.floor = floor
 		}
 		probe := signal.Probe
-		probe.Pace, probe.Run = probes.Fast, (&check{signal: signal, kubelet: s.Kubelet}).run
+		probe.Pace, probe.Run = cmp.Or(probe.Pace, probes.Fast), (&check{signal: signal, kubelet: s.Kubelet}).run
 		all = append(all, probe)
 	}
 	return all
@@ -72,7 +73,7 @@ func (s Sources) signals() []signal {
 		margin: percent(5), floor: percent(2), measure: s.disk(nodeFS, space),
 	}, {
 		Probe: probes.Probe{
-			ID: probes.NodeFSInodesFree, Area: probes.Disk, OS: probes.Linux,
+			ID: probes.NodeFSInodesFree, Area: probes.Disk, OS: probes.Linux, Pace: probes.Brisk,
 			Reads: "the filesystem of the kubelet's root directory",
 			Why:   "Many small files bring on disk-pressure while df still shows free space.",
 		},
@@ -86,7 +87,7 @@ func (s Sources) signals() []signal {
 		margin: percent(5), floor: percent(2), measure: s.disk(imageFS, space),
 	}, {
 		Probe: probes.Probe{
-			ID: probes.ImageFSInodesFree, Area: probes.Disk, OS: probes.Linux,
+			ID: probes.ImageFSInodesFree, Area: probes.Disk, OS: probes.Linux, Pace: probes.Brisk,
 			Reads: "the filesystem on which the runtime says that it keeps images",
 			Why:   "Image layers hold many small files, and a pull fails once inodes run out.",
 		},

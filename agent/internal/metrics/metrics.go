@@ -59,6 +59,11 @@ func (c *collector) Collect(metrics chan<- prometheus.Metric) {
 	out, s := sink(metrics), c.snapshot()
 	out.gauge(c.buildInfo, 1, c.version, runtime.Version(), s.Report.Profile)
 	for i, result := range s.Report.Checks {
+		// A third of the checks skip on any one host, and their zeros would be a quarter of each scrape.
+		if result.Status == probes.Skip {
+			out.gauge(c.checkStatus, 1, string(result.ID), string(probes.Skip))
+			continue
+		}
 		c.collectCheck(out, result)
 		out.gauge(c.probeDuration, s.Took[i].Seconds(), string(result.ID))
 	}

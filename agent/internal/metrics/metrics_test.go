@@ -24,8 +24,9 @@ func TestASnapshotBecomesCleanMetrics(t *testing.T) {
 			{ID: probes.NodeFSAvailable, Status: probes.Fail, Reason: "Low", Facts: probes.Facts{Signal: &probes.Signal{Available: 1, Capacity: 40, Threshold: 4}}},
 			{ID: probes.DockerEdition, Status: probes.Pass, Facts: probes.Facts{Edition: "moby", Version: `20"x`}},
 			{ID: probes.KubeletCertificate, Status: probes.Pass, Facts: probes.Facts{NotAfter: time.Unix(99, 0)}},
+			{ID: probes.DockerEngine, Status: probes.Skip},
 		}},
-		Took:       []time.Duration{time.Second / 2, 0, 0},
+		Took:       []time.Duration{time.Second / 2, 0, 0, 0},
 		Conditions: []findings.Verdict{{Type: "HostDiskProblem", Status: "True", Reason: "Low", Check: probes.NodeFSAvailable}},
 		Taints:     []taints.Explanation{{Key: "k", Effect: "NoSchedule", Class: taints.Fault, Reason: "Low"}},
 		Publishing: &cluster.Stats{Failing: true, Failures: map[cluster.Failure]int64{"denied": 3}},
@@ -36,6 +37,7 @@ func TestASnapshotBecomesCleanMetrics(t *testing.T) {
 	for _, want := range []string{
 		`check_status{check="nodefs.available",status="fail"} 1`,
 		`check_status{check="nodefs.available",status="pass"} 0`,
+		`check_status{check="docker.engine",status="skip"} 1`,
 		`signal_threshold{signal="nodefs.available"} 4`,
 		`probe_duration_seconds{check="nodefs.available"} 0.5`,
 		`docker_edition_info{edition="moby",version="20\"x"} 1`,

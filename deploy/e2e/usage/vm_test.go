@@ -43,7 +43,9 @@ func TestVMConsumers(t *testing.T) {
 		n.awaitCheck(t, "limits.inotify", probes.Fail, "largest: watcher.service (")
 	})
 	t.Run("a full tmpfs", func(t *testing.T) {
-		n.FillMemory(t)
+		// FillMemory goes further, and the VM then thrashes: the kubelet's formula leaves out the kernel's own memory.
+		n.Fault(t, fmt.Sprintf("mkdir /run/filler; mount -t tmpfs -o size=100%% filler /run/filler; fallocate -l %d /run/filler/a",
+			n.excess(t, probes.MemoryAvailable, 0.9)), "umount /run/filler")
 		n.awaitCheck(t, probes.MemoryAvailable, probes.Fail, "largest: tmpfs /run/filler (")
 	})
 }
