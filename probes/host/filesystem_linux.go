@@ -36,3 +36,15 @@ func (h *Host) find(path string) error {
 	_, err := h.Stat(path)
 	return err
 }
+
+// mountOf returns the mount that holds a path: the deepest, and of those the latest.
+func mountOf(mounts []Mount, path string) Mount {
+	var holder Mount
+	for _, mount := range mounts {
+		rest, under := strings.CutPrefix(path, strings.TrimSuffix(mount.Point, "/"))
+		if under && (rest == "" || rest[0] == '/') && len(mount.Point) >= len(holder.Point) {
+			holder = mount
+		}
+	}
+	return holder
+}

@@ -80,15 +80,3 @@ func upperDir(options string) string {
 	dir, _, _ := strings.Cut(rest, ",")
 	return mountEscapes.Replace(dir)
 }
-
-// mountOf returns the mount that holds a path: the deepest, and of those the latest.
-func mountOf(mounts []Mount, path string) Mount {
-	var holder Mount
-	for _, mount := range mounts {
-		rest, under := strings.CutPrefix(path, strings.TrimSuffix(mount.Point, "/"))
-		if under && (rest == "" || rest[0] == '/') && len(mount.Point) >= len(holder.Point) {
-			holder = mount
-		}
-	}
-	return holder
-}
