@@ -119,6 +119,16 @@ func (l *ledger) annotationDifference(node *corev1.Node) difference {
 	}
 }
 
+// substance is equal for two states of the ledger that differ in no more than words and figures.
+func (l *ledger) substance() string {
+	var out strings.Builder
+	for _, e := range l.entries {
+		fmt.Fprintln(&out, e.Type, e.Status, e.Reason)
+	}
+	found, _ := summarise(&l.findings)
+	return out.String() + found
+}
+
 // summarise leaves out the recovered checks: they expire by themselves, and that is no reason to write.
 func summarise(f *findings.Findings) (substance, wording string) {
 	var kinds, texts strings.Builder

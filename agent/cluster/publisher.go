@@ -23,6 +23,8 @@ const (
 	rewordBurst, rewordEvery = 5, 2 * time.Minute
 	// gatherFor lets the checks that one fault trips share one write.
 	gatherFor = 50 * time.Millisecond
+	// overruleAfter gives a second agent, which sees each change a moment sooner or later, the time to agree.
+	overruleAfter = 3 * time.Second
 )
 
 // PublisherOptions says where a Publisher writes, and how it tells of what it sees.
@@ -56,6 +58,9 @@ type Publisher struct {
 	// absent is set when the API server has said that there is no such Node.
 	absent      bool
 	lastEventID int64
+	// written is the ledger's substance at the last write. contested is since when someone else has undone that.
+	written   string
+	contested time.Time
 }
 
 // NewPublisher checks the credentials, and makes no request.
@@ -166,7 +171,7 @@ func (p *Publisher) keepNodeTrue(ctx context.Context) {
 	}
 }
 
-// compare reports how the Node differs, once there are both a Node and something to say.
+// compare reports how the Node differs, and whether it may be written now.
 func (p *Publisher) compare(ctx context.Context) (differs difference, ready bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -178,14 +183,22 @@ func (p *Publisher) compare(ctx context.Context) (differs difference, ready bool
 	}
 	differs = p.ledger.reconcile(p.node)
 	p.queueTransitions()
-	return differs, true
+	if differs != inSubstance || p.ledger.substance() != p.written {
+		p.contested = time.Time{}
+		return differs, true
+	}
+	if p.contested.IsZero() {
+		p.contested = time.Now()
+		time.AfterFunc(overruleAfter, p.poke)
+	}
+	return differs, time.Since(p.contested) >= overruleAfter
 }
 
 func (p *Publisher) write(ctx context.Context) error {
 	p.compare(ctx) // Verdicts may have come in meanwhile, and must take over their transition times first.
 	p.mu.Lock()
 	now, found := time.Now(), p.ledger.findings
-	conditions := p.ledger.conditions(now)
+	conditions, substance := p.ledger.conditions(now), p.ledger.substance()
 	p.mu.Unlock()
 
 	found.Time = now.UTC().Truncate(time.Second)
@@ -203,6 +216,7 @@ func (p *Publisher) write(ctx context.Context) error {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.written, p.contested = substance, time.Time{}
 	if p.node != nil && !olderThan(node, p.node) {
 		p.node = node
 	}

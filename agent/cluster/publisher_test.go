@@ -206,3 +206,18 @@ func TestFlappingAndRewordingAreBounded(t *testing.T) {
 		}
 	})
 }
+
+func TestARivalThatIsAMomentAheadIsNotFought(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		r.start(t)
+		r.hold(corev1.ConditionFalse, "", time.Minute)
+		_, _ = r.edit(func(n *corev1.Node) {
+			n.Status.Conditions = []corev1.NodeCondition{{Type: disk, Status: corev1.ConditionTrue, Reason: "IsTrue", LastTransitionTime: metav1.Now()}}
+		})
+		r.hold(corev1.ConditionFalse, "", 2*time.Second)
+		r.hold(corev1.ConditionTrue, "", time.Minute)
+		if r.writes != 1 {
+			t.Errorf("%d writes, want only the first", r.writes)
+		}
+	})
+}
