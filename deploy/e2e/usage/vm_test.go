@@ -46,6 +46,6 @@ func TestVMConsumers(t *testing.T) {
 		// FillMemory goes further, and the VM then thrashes: the kubelet's formula leaves out the kernel's own memory.
 		n.Fault(t, fmt.Sprintf("mkdir /run/filler; mount -t tmpfs -o size=100%% filler /run/filler; fallocate -l %d /run/filler/a",
 			n.excess(t, probes.MemoryAvailable, 0.9)), "umount /run/filler")
-		n.awaitCheck(t, probes.MemoryAvailable, probes.Fail, "largest: tmpfs /run/filler (")
+		n.awaitCheck(t, probes.MemoryAvailable, probes.Fail, "tmpfs /run/filler (", " in tmpfs)")
 	})
 }
