@@ -29,13 +29,6 @@ const (
 	oldest  = "containerd kubelet proxy apiserver scheduler controller-manager apiserver-kicker etcd"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // newCheck returns the check on a healthy host whose snap declares these units, and some of which are in another state.
 func newCheck(t *testing.T, declared string, states map[string]host.Service) (*check, *hosttest.Fixture) {
 	t.Helper()
@@ -48,16 +41,16 @@ func newCheck(t *testing.T, declared string, states map[string]host.Service) (*c
 		data + "/certs/kubelet.crt":          hosttest.Certificate(t, "system:node:w1", -year, year),
 	})
 	listener, err := net.Listen("unix", fixture.Prepare(datastoreSocket))
-	must(t, err)
+	hosttest.Must(t, err)
 	server := grpc.NewServer(grpc.UnknownServiceHandler(func(_ any, stream grpc.ServerStream) error { return stream.SendMsg(&emptypb.Empty{}) }))
 	go func() { _ = server.Serve(listener) }()
 	t.Cleanup(server.Stop)
 
 	c := &check{Sources: Sources{Host: fixture.Host, Cluster: &probes.ClusterView{}}}
 	c.Profile, _, err = distro.Choose(distro.Auto, c.Host)
-	must(t, err)
+	hosttest.Must(t, err)
 	c.Kubelet, err = kubelet.NewFinder(c.Host, c.Profile, "", "")
-	must(t, err)
+	hosttest.Must(t, err)
 	c.services = func(_ context.Context, names ...string) (units []host.Service, _ error) {
 		for _, name := range names {
 			unit, set := states[strings.TrimPrefix(name, unitPrefix)]

@@ -88,13 +88,6 @@ type scene struct {
 	says string
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func (c scene) sources(t *testing.T) *Sources {
 	t.Helper()
 	fixture := hosttest.New(t, preparedHost())
@@ -106,7 +99,7 @@ func (c scene) sources(t *testing.T) *Sources {
 	}
 	fixture.Write(c.write)
 	for path, target := range c.links {
-		must(t, os.Symlink(target, fixture.Prepare(path)))
+		hosttest.Must(t, os.Symlink(target, fixture.Prepare(path)))
 	}
 	s := &Sources{Host: fixture.Host, Role: cmp.Or(c.role, distro.Worker), Stage: cmp.Or(c.stage, probes.BeforeJoin), Cluster: &probes.ClusterView{}}
 	if c.joined {
@@ -117,13 +110,13 @@ func (c scene) sources(t *testing.T) *Sources {
 	}
 	var err error
 	s.Profile, _, err = distro.Choose(c.profile, s.Host)
-	must(t, err)
+	hosttest.Must(t, err)
 	s.Kubelet, err = kubelet.NewFinder(s.Host, s.Profile, "", c.version)
-	must(t, err)
+	hosttest.Must(t, err)
 	s.Runtime, err = cri.NewClient(s.Host, s.Profile.Runtime, s.Kubelet, "")
-	must(t, err)
+	hosttest.Must(t, err)
 	s.Docker, err = docker.NewClient(s.Host, s.Profile.Docker, "")
-	must(t, err)
+	hosttest.Must(t, err)
 	return s
 }
 

@@ -34,7 +34,7 @@ func towards(t *testing.T, address, ca string) *Sources {
 	}
 	var err error
 	s.Server, err = NewServer(s.Host, address, caFile)
-	must(t, err)
+	hosttest.Must(t, err)
 	s.Server.patience = time.Minute
 	return s
 }
@@ -80,14 +80,14 @@ func TestARedirectIsNotFollowed(t *testing.T) {
 
 func TestOneFaultOfTheServerIsOneFailure(t *testing.T) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	hosttest.Must(t, err)
 	silent := towards(t, listener.Addr().String(), "")
 	silent.Server.patience = 2 * time.Second
 	expect(t, silent, "server.tls", fail, "no answer in 2 seconds")
 	expect(t, silent, "server.connection", pass, "")
 	expect(t, silent, "server.clock", skip, "")
 
-	must(t, listener.Close())
+	hosttest.Must(t, listener.Close())
 	closed := towards(t, listener.Addr().String(), "")
 	expect(t, closed, "server.connection", fail, "connection refused")
 	for _, id := range []probes.ID{"server.tls", "server.clock", "server.version"} {

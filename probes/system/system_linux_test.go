@@ -222,7 +222,7 @@ func TestAJoinByIPv6NeedsIPv6ForwardingInstead(t *testing.T) {
 		s := scene{write: files{forwardFile: "0", "/proc/sys/net/ipv6/conf/default/forwarding": value}}.sources(t)
 		var err error
 		s.Server, err = NewServer(s.Host, "[2001:db8::1]:6443", "") // This check does not contact it.
-		must(t, err)
+		hosttest.Must(t, err)
 		expect(t, s, "kernel.forwarding", status, ipv6Forward)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"nodevet/probes"
+	"nodevet/probes/internal/hosttest"
 )
 
 // peakLiveHeap returns the most memory that work held at once, found by collecting garbage again and again while it runs.
@@ -34,7 +35,7 @@ func peakLiveHeap(work func()) (peak uint64) {
 func cpuTime(b *testing.B) time.Duration {
 	b.Helper()
 	var usage syscall.Rusage
-	must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	hosttest.Must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
@@ -64,10 +65,10 @@ func BenchmarkFiles(b *testing.B) {
 			// One directory for all of them is the worst case for a scan's memory.
 			dir := n.Prepare(webScratch + "/file")
 			for i := range count {
-				must(b, os.WriteFile(fmt.Sprint(dir, i), nil, 0o600))
+				hosttest.Must(b, os.WriteFile(fmt.Sprint(dir, i), nil, 0o600))
 			}
 			each, du := benchmarkScan(b, n, probes.NodeFSInodesFree, count), exec.Command("du", "-sx", n.Root)
-			must(b, du.Run())
+			hosttest.Must(b, du.Run())
 			b.ReportMetric(float64(each)/float64(du.ProcessState.UserTime()+du.ProcessState.SystemTime()), "x-du")
 		})
 	}

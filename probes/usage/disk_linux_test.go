@@ -50,11 +50,11 @@ func TestADeletedFileCountsOnceAgainstItsHolder(t *testing.T) {
 	n.fill(t, "/var/log/old", 20)
 	for range 2 {
 		file, err := os.Open(n.Prepare("/var/log/old"))
-		must(t, err)
+		hosttest.Must(t, err)
 		defer file.Close()
 	}
 	n.Remove("/var/log/old")
-	must(t, os.Symlink("/proc/self/fd", n.Prepare("/proc/40/fd")))
+	hosttest.Must(t, os.Symlink("/proc/self/fd", n.Prepare("/proc/40/fd")))
 	result := n.disk(20 * mib)
 	wantText(t, result.Message, "largest: rsyslog.service (20 MiB in the deleted file ", "/var/log/old, held open by rsyslogd[40])")
 	wantText(t, result.Remedy, "restart rsyslogd[40]")
@@ -63,11 +63,11 @@ func TestADeletedFileCountsOnceAgainstItsHolder(t *testing.T) {
 func TestLinksAndMountsAreNotFollowedAndNothingCountsTwice(t *testing.T) {
 	n := newNode(t)
 	n.fill(t, webScratch+"/file", 20)
-	must(t, os.Link(n.Prepare(webScratch+"/file"), n.Prepare(webScratch+"/hard")))
-	must(t, os.Symlink(n.Root, n.Prepare(webScratch+"/up")))
-	must(t, os.Symlink("/mnt/nfs", n.Prepare("/var/crash")))
-	must(t, os.WriteFile(n.Prepare(webScratch+"/sparse"), nil, 0o600))
-	must(t, os.Truncate(n.Prepare(webScratch+"/sparse"), 1<<30))
+	hosttest.Must(t, os.Link(n.Prepare(webScratch+"/file"), n.Prepare(webScratch+"/hard")))
+	hosttest.Must(t, os.Symlink(n.Root, n.Prepare(webScratch+"/up")))
+	hosttest.Must(t, os.Symlink("/mnt/nfs", n.Prepare("/var/crash")))
+	hosttest.Must(t, os.WriteFile(n.Prepare(webScratch+"/sparse"), nil, 0o600))
+	hosttest.Must(t, os.Truncate(n.Prepare(webScratch+"/sparse"), 1<<30))
 	for _, hidden := range []string{webScratch + "/volume", "/mnt/nfs", "/mnt/other disk", "/var/log/journal"} {
 		n.fill(t, hidden+"/big", 30)
 	}
@@ -81,7 +81,7 @@ func TestLinksAndMountsAreNotFollowedAndNothingCountsTwice(t *testing.T) {
 func TestAMovedKubeletDirectoryIsStillFound(t *testing.T) {
 	n := newNode(t)
 	n.fill(t, "/data/kubelet/pods/"+webUID+"/volumes/kubernetes.io~empty-dir/scratch/a", 20)
-	must(t, os.Symlink("/data/kubelet", n.Prepare("/var/lib/kubelet")))
+	hosttest.Must(t, os.Symlink("/data/kubelet", n.Prepare("/var/lib/kubelet")))
 	if got := n.disk(20 * mib).Message; got != "short; largest: pod shop/web (20 MiB in emptyDir scratch)" {
 		t.Error(got)
 	}
@@ -157,7 +157,7 @@ func (fakeRuntime) ListContainerStats(context.Context, *runtimeapi.ListContainer
 func (n node) startRuntime(t *testing.T) {
 	t.Helper()
 	listener, err := net.Listen("unix", n.Prepare(socket))
-	must(t, err)
+	hosttest.Must(t, err)
 	server := grpc.NewServer()
 	runtimeapi.RegisterRuntimeServiceServer(server, fakeRuntime{})
 	runtimeapi.RegisterImageServiceServer(server, fakeRuntime{})

@@ -39,27 +39,20 @@ type node struct {
 	number string
 }
 
-func must(tb testing.TB, err error) {
-	tb.Helper()
-	if err != nil {
-		tb.Fatal(err)
-	}
-}
-
 func newNode(tb testing.TB, sets ...hosttest.Files) node {
 	tb.Helper()
 	n := node{Fixture: hosttest.New(tb, sets...)}
 	var stat unix.Stat_t
-	must(tb, unix.Stat(n.Root, &stat))
+	hosttest.Must(tb, unix.Stat(n.Root, &stat))
 	n.number = fmt.Sprintf("%d:%d", unix.Major(stat.Dev), unix.Minor(stat.Dev))
 	n.mount()
 	n.Write(hosttest.Files{webLogs + "/main/0.log": "", batchLogs + "/main/0.log": "", "/var/lib/containerd/meta.db": ""})
 	profile, _, err := distro.Choose("generic", n.Host)
-	must(tb, err)
+	hosttest.Must(tb, err)
 	finder, err := kubelet.NewFinder(n.Host, profile, "", "")
-	must(tb, err)
+	hosttest.Must(tb, err)
 	runtime, err := cri.NewClient(n.Host, profile.Runtime, finder, "")
-	must(tb, err)
+	hosttest.Must(tb, err)
 	n.sources = Sources{Host: n.Host, Kubelet: finder, Runtime: runtime}
 	return n
 }
@@ -73,9 +66,9 @@ func (n node) mount(more ...string) {
 func (n node) fill(tb testing.TB, name string, mebibytes int) {
 	tb.Helper()
 	file, err := os.Create(n.Prepare(name))
-	must(tb, err)
-	must(tb, unix.Fallocate(int(file.Fd()), 0, 0, int64(mebibytes)*mib))
-	must(tb, file.Close())
+	hosttest.Must(tb, err)
+	hosttest.Must(tb, unix.Fallocate(int(file.Fd()), 0, 0, int64(mebibytes)*mib))
+	hosttest.Must(tb, file.Close())
 }
 
 func process(pid, parent int, name, state string, threads int, cgroup string) hosttest.Files {

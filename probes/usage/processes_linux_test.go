@@ -72,8 +72,8 @@ func TestZombiesCountAgainstTheParentThatFailsToReapThem(t *testing.T) {
 func TestDescriptorsAreCountedByOwner(t *testing.T) {
 	n := newNode(t, process(40, 1, "tail", "S", 1, webCgroup), process(41, 1, "java", "S", 1, "/system.slice/app.service"))
 	for fd := range 9 {
-		must(t, os.Symlink("socket:[1]", n.Prepare(fmt.Sprint("/proc/41/fd/", fd))))
-		must(t, os.Symlink("anon_inode:inotify", n.Prepare(fmt.Sprint("/proc/", 40+fd/6, "/fd/1", fd))))
+		hosttest.Must(t, os.Symlink("socket:[1]", n.Prepare(fmt.Sprint("/proc/41/fd/", fd))))
+		hosttest.Must(t, os.Symlink("anon_inode:inotify", n.Prepare(fmt.Sprint("/proc/", 40+fd/6, "/fd/1", fd))))
 	}
 	wantText(t, n.check("limits.inotify", probes.Precondition, probes.Facts{}).Message, "largest: pod shop/web (6 instances), app.service (3 instances)")
 	wantText(t, n.check("limits.files", probes.Precondition, probes.Facts{}).Message, "largest: app.service (12 handles), pod shop/web (6 handles)")

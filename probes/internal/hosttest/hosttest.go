@@ -83,3 +83,11 @@ func Process(pid int, age time.Duration, argv ...string) Files {
 			pid, name, strings.Repeat(" 0", 17), (uptime-age)/(10*time.Millisecond)),
 	}
 }
+
+// Must ends the test on an error.
+func Must(tb testing.TB, err error) {
+	tb.Helper()
+	if err != nil {
+		tb.Fatal(err)
+	}
+}
