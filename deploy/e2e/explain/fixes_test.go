@@ -6,11 +6,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nodevet/agent/placement"
 	"nodevet/deploy/e2e/internal/lab"
@@ -87,8 +89,10 @@ func eachFixWorks(t *testing.T, c *cluster) {
 			if i < 0 {
 				t.Fatalf("no fix prints %q: %s\n%s", fc.prints, report.Summary, report.Remedy)
 			}
-			c.shell(t, script(report.Fixes[i])).OK(t)
-			awaitBound(t, c, label, report.Fixes[i].Node, max(1, fc.pods))
+			fix := report.Fixes[i]
+			removeRivals(t, c, fc.nodes, fix.Node)
+			c.shell(t, script(fix)).OK(t)
+			awaitBound(t, c, label, fix.Node, max(1, fc.pods))
 		})
 	}
 	t.Run("snippet in a manifest", func(t *testing.T) {
@@ -98,6 +102,16 @@ func eachFixWorks(t *testing.T, c *cluster) {
 		c.Apply(t, text+"  "+strings.ReplaceAll(snippet, "\n", "\n  "))
 		awaitBound(t, c, "snippet", "w1", 1)
 	})
+}
+
+// removeRivals leaves only the node that a fix names. The fix may open others too, and the scheduler breaks ties at random.
+func removeRivals(t *testing.T, c *cluster, nodes []*corev1.Node, named string) {
+	t.Helper()
+	for _, node := range nodes {
+		if named != "" && node.Name != named {
+			lab.Must(t, c.send(http.MethodDelete, nodesPath+"/"+node.Name, metav1.DeleteOptions{}))
+		}
+	}
 }
 
 func script(fix placement.Fix) string {
