@@ -6,7 +6,7 @@ import (
 	"sync"
 )
 
-// reservedThreads covers the slow checks' slots, every fast check blocked in the kernel, and the runtime's own.
+// reservedThreads covers the slow checks that work at once, every fast check blocked in the kernel, and the runtime's own.
 const reservedThreads = 20
 
 // TuneRuntime fits the Go runtime to a process that mostly sleeps, and must outlive a node with no PIDs left.

@@ -17,8 +17,7 @@ const (
 	looksPerHold = 4
 	// shortestPause keeps a hold of zero, or an event that never stops firing, from spinning.
 	shortestPause = 50 * time.Millisecond
-	// slowAtOnce bounds the threads that the slow checks can block in the kernel.
-	slowAtOnce = 4
+	slowAtOnce    = 4
 	// sweepEvery bounds how often a failure makes every check run out of turn.
 	sweepEvery = 20 * time.Second
 )
@@ -34,7 +33,7 @@ type schedule struct {
 	holds     config.Holds
 	epoch     time.Time
 	jobs      []*job
-	slowSlots chan struct{}
+	gate      probes.Gate
 	sweeps    *rate.Limiter
 }
 
@@ -49,7 +48,7 @@ type job struct {
 func newSchedule(all []probes.Probe, c *config.Config) *schedule {
 	s := &schedule{
 		intervals: c.Intervals, holds: c.Holds, epoch: time.Now(),
-		slowSlots: make(chan struct{}, slowAtOnce), sweeps: rate.NewLimiter(rate.Every(sweepEvery), 2),
+		gate: probes.NewGate(slowAtOnce), sweeps: rate.NewLimiter(rate.Every(sweepEvery), 2),
 	}
 	for _, probe := range all {
 		if probe.Foreign() {
@@ -128,10 +127,7 @@ func (s *schedule) repeat(ctx context.Context, check int, to observer) {
 }
 
 func (s *schedule) check(ctx context.Context, j *job) (result probes.Result, started time.Time) {
-	if j.Pace == probes.Slow {
-		s.slowSlots <- struct{}{}
-		defer func() { <-s.slowSlots }()
-	}
+	defer s.gate.Enter(j.Pace)()
 	started = time.Now()
 	return j.Check(ctx), started
 }

@@ -1,6 +1,7 @@
 package probes
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 	"time"
@@ -74,3 +75,9 @@ type Probe struct {
 
 // Foreign reports whether the check is for the other operating system.
 func (p *Probe) Foreign() bool { return p.OS != "" && string(p.OS) != runtime.GOOS }
+
+// Deadline is the longest that one run may take.
+func (p *Probe) Deadline() time.Duration {
+	const usual = 10 * time.Second
+	return cmp.Or(p.Timeout, usual)
+}

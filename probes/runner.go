@@ -1,19 +1,16 @@
 package probes
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"runtime"
 	"sync"
-	"time"
 
 	"nodevet/probes/internal/flight"
 	"nodevet/probes/words"
 )
 
 const (
-	defaultTimeout = 10 * time.Second
 	// maxText bounds a message or remedy, whatever a daemon answered.
 	maxText = 1024
 	maxFact = 256
@@ -24,9 +21,6 @@ type Runner struct {
 	Probe
 	flight flight.Single[Result]
 }
-
-// Deadline is the longest that Check takes.
-func (r *Runner) Deadline() time.Duration { return cmp.Or(r.Timeout, defaultTimeout) }
 
 // Check runs the probe once. While an earlier run is stuck, it waits for that one instead of starting another.
 func (r *Runner) Check(ctx context.Context) Result {
@@ -76,25 +70,14 @@ func (r Result) printable() Result {
 	return r
 }
 
-// takeSlot waits for a slot, which frees itself after a second so that a check that is only waiting holds up no other.
-func takeSlot(slots chan struct{}) (release func()) {
-	slots <- struct{}{}
-	release = sync.OnceFunc(func() { <-slots })
-	time.AfterFunc(time.Second, release)
-	return release
-}
-
 // CheckAll runs the probes once, side by side, and returns their linked results in the same order.
 func CheckAll(ctx context.Context, all []Probe) []Result {
 	results := make([]Result, len(all))
 	var group sync.WaitGroup
-	// On a starved host, dozens of checks at once would make the daemons that others are timing look hung.
-	slowSlots := make(chan struct{}, runtime.GOMAXPROCS(0))
+	gate := NewGate(runtime.GOMAXPROCS(0))
 	for i, probe := range all {
 		group.Go(func() {
-			if probe.Pace == Slow {
-				defer takeSlot(slowSlots)()
-			}
+			defer gate.Enter(probe.Pace)()
 			results[i] = (&Runner{Probe: probe}).Check(ctx)
 		})
 	}

@@ -59,7 +59,7 @@ func attach(all []probes.Probe, surveys map[probes.ID]survey, sources Sources, m
 			check := &attributed{probe: probe, survey: survey, scan: sources.scan, mode: mode, trackers: shared}
 			probe.Run = check.run
 			if mode == Wait {
-				probe.Timeout = (&probes.Runner{Probe: probe}).Deadline() + scanPatience
+				probe.Timeout = probe.Deadline() + scanPatience
 			}
 		}
 		attached[i] = probe
