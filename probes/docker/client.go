@@ -21,6 +21,7 @@ import (
 	"nodevet/probes/distro"
 	"nodevet/probes/host"
 	"nodevet/probes/internal/flight"
+	"nodevet/probes/words"
 )
 
 const (
@@ -131,7 +132,7 @@ func (c *Client) ask(ctx context.Context, endpoint string) (Engine, error) {
 		Platform: version.Platform.Name, Version: version.Version, APIVersion: api.ClientVersion(),
 		OS: cmp.Or(c.info.OSType, version.Os), CPUs: c.info.NCPU, Memory: c.info.MemTotal,
 		RootDir: c.info.DockerRootDir, CgroupDriver: c.info.CgroupDriver,
-		HTTPProxy: withoutCredentials(c.info.HTTPProxy), HTTPSProxy: withoutCredentials(c.info.HTTPSProxy), NoProxy: c.info.NoProxy,
+		HTTPProxy: words.WithoutCredentials(c.info.HTTPProxy), HTTPSProxy: words.WithoutCredentials(c.info.HTTPSProxy), NoProxy: c.info.NoProxy,
 	}, nil
 }
 
@@ -165,15 +166,3 @@ type boundedConn struct {
 }
 
 func (c boundedConn) Read(buffer []byte) (int, error) { return c.limited.Read(buffer) }
-
-// withoutCredentials does not parse the URL, since a password with unescaped characters would defeat that.
-func withoutCredentials(proxy string) string {
-	at := strings.LastIndexByte(proxy, '@')
-	if at < 0 {
-		return proxy
-	}
-	if scheme, _, found := strings.Cut(proxy[:at], "://"); found && !strings.Contains(scheme, ":") {
-		return scheme + "://" + proxy[at+1:]
-	}
-	return proxy[at+1:]
-}

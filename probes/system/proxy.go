@@ -43,12 +43,10 @@ func proxyFor(server *url.URL, variables []string) string {
 	if proxy, _ := config.ProxyFunc()(server); proxy == nil {
 		return ""
 	}
-	// The text is cut, not parsed, since a password with unescaped characters would pass for the host.
-	raw := config.HTTPSProxy
 	if server.Scheme == "http" {
-		raw = config.HTTPProxy
+		return words.WithoutCredentials(config.HTTPProxy)
 	}
-	return raw[strings.LastIndexByte(raw, '@')+1:]
+	return words.WithoutCredentials(config.HTTPSProxy)
 }
 
 func (s *Sources) proxy(ctx context.Context) probes.Result {

@@ -124,7 +124,7 @@ func FuzzProxyCredentialsAreNeverShown(f *testing.F) {
 	f.Add("p/a@ss:")
 	f.Fuzz(func(t *testing.T, password string) {
 		got := proxyFor(&url.URL{Scheme: "https", Host: "api.example"}, []string{"HTTPS_PROXY=http://u:" + password + "@proxy:1"})
-		if got != "" && got != "proxy:1" {
+		if got != "" && got != "http://proxy:1" {
 			t.Errorf("shown as %q", got)
 		}
 	})

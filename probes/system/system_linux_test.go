@@ -297,7 +297,7 @@ func TestNetwork(t *testing.T) {
 func TestProxiesOfTheDaemons(t *testing.T) {
 	const proxy = "HTTPS_PROXY=http://user:se/cr@et@proxy:3128"
 	play(t, "network.proxy",
-		scene{name: "the kubelet's", joined: true, write: files{"/proc/70/environ": proxy + "\x00"}, status: warn, says: "of the kubelet (proxy:3128) |"},
+		scene{name: "the kubelet's", joined: true, write: files{"/proc/70/environ": proxy + "\x00"}, status: warn, says: "of the kubelet (http://proxy:3128) |"},
 		scene{name: "out of sight", joined: true, status: skip, says: "cannot be read"},
 		scene{name: "excepted by range", joined: true, write: files{"/proc/70/environ": proxy + "\x00no_proxy=10.0.0.0/8"}, status: pass},
 		scene{name: "the runtime's unit", joined: true, status: warn, says: "the runtime",

@@ -23,6 +23,18 @@ func Line(text string, limit int) string {
 	return Clip(Printable(text), limit)
 }
 
+// WithoutCredentials cuts the user and password from a proxy's address. Parsing would take an unescaped password for the host.
+func WithoutCredentials(proxy string) string {
+	at := strings.LastIndexByte(proxy, '@')
+	if at < 0 {
+		return proxy
+	}
+	if scheme, _, found := strings.Cut(proxy[:at], "://"); found && !strings.Contains(scheme, ":") {
+		return scheme + "://" + proxy[at+1:]
+	}
+	return proxy[at+1:]
+}
+
 // Printable turns line breaks into spaces and spells out whatever else a terminal would act on or hide.
 func Printable(text string) string {
 	if utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
