@@ -64,9 +64,6 @@ func (c *healthCheck) run(ctx context.Context) probes.Result {
 		return c.judgeAnswer(ctx, socket, answer).WithFacts(probes.Facts{Path: socket, Name: c.name, Version: c.version})
 	}
 	result := c.judgeError(ctx, socket, err).WithFacts(probes.Facts{Path: socket})
-	if container := c.client.profile.Container; container != "" && result.Reason == reasonDown {
-		result.Remedy = host.ContainerAdvice(container)
-	}
 	// A kubelet that starts without a runtime exits.
 	return result.Explaining(probes.Effect{ID: probes.KubeletHealth, Reason: probes.ReasonKubeletRestarting})
 }
@@ -91,14 +88,14 @@ func (c *healthCheck) askStatus(ctx context.Context) (*runtimeapi.StatusResponse
 func (c *healthCheck) judgeAnswer(ctx context.Context, socket string, answer *runtimeapi.StatusResponse) probes.Result {
 	subject, service := fmt.Sprintf("%s %s (%s)", c.name, c.version, socket), c.client.serviceOf(socket)
 	if ready, why := condition(answer, runtimeapi.RuntimeReady); !ready {
-		return probes.Failed(reasonNotReady, "%s says that it is not ready: %s", subject, why).WithRemedy("%s", host.LogAdvice(service))
+		return probes.Failed(reasonNotReady, "%s says that it is not ready: %s", subject, why).WithRemedy("%s", c.advice(host.LogAdvice, service))
 	}
 	if call, err := c.exercise.run(ctx, c.identified); errors.Is(err, probes.ErrNoAnswer) {
 		return probes.Failed(reasonHung, "%s answers a ping, but %s hangs for over %s, which the kubelet reports as PLEG",
-			subject, call, words.Span(exercisePatience)).WithRemedy("%s", host.RestartAdvice(service))
+			subject, call, words.Span(exercisePatience)).WithRemedy("%s", c.advice(host.RestartAdvice, service))
 	} else if err != nil {
 		return probes.Failed(reasonNotReady, "%s answers a ping, but %s fails: %s", subject, call, status.Convert(err).Message()).
-			WithRemedy("%s", host.LogAdvice(service))
+			WithRemedy("%s", c.advice(host.LogAdvice, service))
 	}
 	if sighting := c.client.kubelet.Last(); c.identified.legacy.Load() && sighting.Process == nil && sighting.Settings.Version.AtLeast(26) {
 		verdict := probes.Warned
@@ -147,25 +144,29 @@ func (c *healthCheck) judgeError(ctx context.Context, socket string, err error) 
 	case c.starting(ctx, service, program):
 		return probes.Warned(probes.ReasonStarting, "%s is starting and does not answer yet", cmp.Or(c.name, program))
 	case errors.Is(err, errNoSocket) && c.client.host.ServiceIfKnown(ctx, service).State != host.ServiceMissing:
-		return probes.Failed(reasonDown, "%s is installed, but has no socket open", service).WithRemedy("%s", host.RestartAdvice(service))
+		return probes.Failed(reasonDown, "%s is installed, but has no socket open", service).WithRemedy("%s", c.advice(host.RestartAdvice, service))
 	case errors.Is(err, errNoSocket) && c.client.profile.Bundled && c.client.profile.Service != "":
 		return probes.Failed(reasonDown, "the runtime that %s starts has no socket at %s", service, strings.Join(c.client.profile.Sockets, " or ")).
-			WithRemedy("%s", host.RestartAdvice(service))
+			WithRemedy("%s", c.advice(host.RestartAdvice, service))
 	case errors.Is(err, errNoSocket):
 		return probes.Failed(reasonDown, "no container runtime is running: there is no socket at %s", strings.Join(c.client.profile.Sockets, ", ")).
 			WithRemedy("install and start %s with --cri-endpoint", host.ForOS("containerd or CRI-O, or name the socket", "containerd, or name its pipe"))
 	case errors.Is(err, probes.ErrNoAnswer), errors.Is(err, syscall.EAGAIN): // The latter is a full backlog.
 		return probes.Failed(reasonHung, "%s is hung: it holds its socket open but gave no answer in %s", subject, words.Span(statusPatience)).
-			WithRemedy("%s", host.RestartAdvice(service))
+			WithRemedy("%s", c.advice(host.RestartAdvice, service))
 	}
 	if dialErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return probes.Failed(reasonDown, "%s is down: %v", subject, dialErr.Err).WithRemedy("%s", host.RestartAdvice(service))
+		return probes.Failed(reasonDown, "%s is down: %v", subject, dialErr.Err).WithRemedy("%s", c.advice(host.RestartAdvice, service))
 	}
 	reason, state := reasonNotReady, "is not ready"
 	if status.Code(err) == codes.Unavailable {
 		reason, state = reasonDown, "is down"
 	}
-	return probes.Failed(reason, "%s %s: %s", subject, state, status.Convert(err).Message()).WithRemedy("%s", host.RestartAdvice(service))
+	return probes.Failed(reason, "%s %s: %s", subject, state, status.Convert(err).Message()).WithRemedy("%s", c.advice(host.RestartAdvice, service))
+}
+
+func (c *healthCheck) advice(forService func(string) string, service string) string {
+	return cmp.Or(c.client.profile.Advice, forService(service))
 }
 
 // starting reports whether the runtime has not had its chance yet, so that a clean restart or a boot is no alarm.

@@ -154,3 +154,26 @@ func TestABundledRuntimeIsRestartedNotInstalled(t *testing.T) {
 		}
 	}
 }
+
+func TestAdviceIsForWhateverRunsTheRuntime(t *testing.T) {
+	for _, c := range []struct{ profile, socket, command string }{
+		{"k3s", "/run/k3s/containerd/containerd.sock", "`systemctl restart k3s-agent`"},
+		{"k3s", testSocket, "`systemctl restart containerd`"},
+		{"rke1", "/var/run/dockershim.sock", "`docker restart kubelet`"},
+		{"talos", testSocket, "`talosctl logs cri`"},
+	} {
+		h := hosttest.New(t, hosttest.Process(7, time.Hour, "kubelet")).Host
+		profile, _, err := distro.Choose(c.profile, h)
+		hosttest.Must(t, err)
+		finder, err := kubelet.NewFinder(h, profile, "", "")
+		hosttest.Must(t, err)
+		finder.Look(t.Context())
+		profile.Runtime.Sockets = []string{c.socket}
+		client, err := NewClient(h, profile.Runtime, finder, "")
+		hosttest.Must(t, err)
+		client.lastSocket = c.socket
+		if got := HealthProbe(client, probes.AfterJoin).Run(t.Context()); !strings.Contains(got.Remedy, c.command) {
+			t.Errorf("%s at %s: got %+v", c.profile, c.socket, got)
+		}
+	}
+}

@@ -20,6 +20,10 @@ func programOf(socket string) string {
 func (c *Client) serviceOf(socket string) string {
 	program := programOf(socket)
 	usual := map[string]string{"cri-dockerd": "cri-docker", "dockershim": "docker"}
+	// A distribution that brings a runtime can be pointed at the host's own instead.
+	if program == "crio" || strings.HasSuffix(socket, "/run/containerd/containerd.sock") {
+		return program
+	}
 	return cmp.Or(c.profile.Service, usual[program], program)
 }
 

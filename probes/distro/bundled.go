@@ -11,6 +11,9 @@ const (
 	microK8sCommon = "/var/snap/microk8s/common"
 )
 
+// microK8sKubelet is the unit that kubelite replaced in 1.21.
+const microK8sKubelet = "snap.microk8s.daemon-kubelet"
+
 func bundled(name string) Profile {
 	p := generic()
 	p.Name, p.PreparesKernel, p.Programs = name, true, nil
@@ -21,12 +24,13 @@ func bundled(name string) Profile {
 
 // rancher is what k3s and RKE2 share.
 func rancher(name, agentService, serverService string) Profile {
-	agent := "/var/lib/rancher/" + name + "/agent"
+	data := "/var/lib/rancher/" + name
+	agent := data + "/agent"
 	p := bundled(name)
 	p.Markers = []string{agent}
 	p.Installed = []string{"/usr/local/bin/" + name, "/usr/bin/" + name, "/opt/bin/" + name, "/etc/rancher/" + name}
 	p.Kubelet.Service, p.Kubelet.ServerService = agentService, serverService
-	p.Kubelet.RancherConfig = "/etc/rancher/" + name + "/config.yaml"
+	p.Kubelet.RancherConfig, p.Kubelet.DataDir = "/etc/rancher/"+name+"/config.yaml", data
 	p.Kubelet.ConfigDir = agent + "/etc/kubelet.conf.d"
 	p.Kubelet.Kubeconfig = agent + "/kubelet.kubeconfig"
 	p.Kubelet.EvictionHard = map[probes.ID]string{probes.NodeFSAvailable: "5%", probes.ImageFSAvailable: "5%"}
@@ -61,10 +65,11 @@ func rke1() Profile {
 	p := bundled("rke1")
 	p.Markers = []string{"/etc/kubernetes/ssl/kubecfg-kube-node.yaml", "/opt/rke/etc/kubernetes/ssl/kubecfg-kube-node.yaml"}
 	p.PreparesKernel = false
-	// The kubelet is a container, which the engine starts.
-	p.Kubelet.Service, p.Kubelet.Container, p.Kubelet.Kubeconfig = "docker", "kubelet", p.Markers[0]
+	// The kubelet is a container, which also serves the CRI socket. Restarting the engine would stop every other.
+	const advice = "read the kubelet's log with `docker logs --tail 50 kubelet`; if Docker is well, run `docker restart kubelet`"
+	p.Kubelet.Service, p.Kubelet.Advice, p.Kubelet.Kubeconfig = "docker", advice, p.Markers[0]
 	p.Runtime = Runtime{
-		Service: "docker", Container: "kubelet", Bundled: true,
+		Service: "docker", Advice: advice, Bundled: true,
 		Sockets:   []string{"/var/run/dockershim.sock", "/var/run/cri-dockerd.sock"},
 		ImageDirs: []string{"/var/lib/docker"},
 	}
@@ -79,7 +84,7 @@ func k0s() Profile {
 	p.Markers = []string{"/var/lib/k0s/kubelet.conf", "/var/lib/k0s/bin"}
 	p.Installed = []string{"/usr/local/bin/k0s", "/usr/bin/k0s", "/etc/k0s"}
 	p.Kubelet.Service, p.Kubelet.ServerService = "k0sworker", "k0scontroller"
-	p.Kubelet.Config = "/run/k0s/kubelet/config.yaml"
+	p.Kubelet.Configs = []string{"/run/k0s/kubelet/config.yaml"}
 	p.Kubelet.RootDir, p.Kubelet.Kubeconfig = "/var/lib/k0s/kubelet", "/var/lib/k0s/kubelet.conf"
 	p.Runtime = Runtime{
 		Service: "k0sworker", Bundled: true,

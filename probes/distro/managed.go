@@ -18,7 +18,7 @@ func cloudThresholds() map[probes.ID]string {
 func openshift() Profile {
 	p := managed("openshift", "/etc/machine-config-daemon", "/etc/openshift/kubelet.conf.d")
 	// Here kubelet.conf is the kubelet's config, where kubeadm's is its kubeconfig.
-	p.Kubelet.Config, p.Kubelet.ConfigDir = "/etc/kubernetes/kubelet.conf", "/etc/openshift/kubelet.conf.d"
+	p.Kubelet.Configs, p.Kubelet.ConfigDir = []string{"/etc/kubernetes/kubelet.conf"}, "/etc/openshift/kubelet.conf.d"
 	p.Runtime = Runtime{Sockets: []string{"/var/run/crio/crio.sock"}, ImageDirs: []string{"/var/lib/containers/storage"}}
 	p.Worker.Advised = Size{CPUs: 2, Memory: 8 * gibibyte, Disk: 100 * gibibyte}
 	p.ControlPlane.Advised = Size{CPUs: 4, Memory: 16 * gibibyte, Disk: 100 * gibibyte}
@@ -29,14 +29,14 @@ func openshift() Profile {
 func eks() Profile {
 	const dir = "/etc/kubernetes/kubelet/"
 	p := managed("eks", "/etc/eks", dir+"config.json", dir+"kubelet-config.json")
-	p.Kubelet.Config, p.Kubelet.ConfigDir = dir+"config.json", dir+"config.json.d"
+	p.Kubelet.Configs, p.Kubelet.ConfigDir = []string{dir + "config.json", dir + "kubelet-config.json"}, dir+"config.json.d"
 	p.Kubelet.EvictionHard = cloudThresholds()
 	return p
 }
 
 func aks() Profile {
 	p := managed("aks", "/opt/azure/containers", "/etc/default/kubeletconfig.json")
-	p.Kubelet.Config, p.Kubelet.ArgsFiles = "/etc/default/kubeletconfig.json", []string{"/etc/default/kubelet"}
+	p.Kubelet.Configs, p.Kubelet.ArgsFiles = []string{"/etc/default/kubeletconfig.json"}, []string{"/etc/default/kubelet"}
 	p.Kubelet.EvictionHard = cloudThresholds()
 	p.Worker.Advised = Size{CPUs: 2, Memory: 4 * gibibyte}
 	return p
@@ -44,14 +44,16 @@ func aks() Profile {
 
 func gke() Profile {
 	p := managed("gke", "/home/kubernetes/kubelet-config.yaml", "/home/kubernetes/kube-env")
-	p.Kubelet.Config, p.Kubelet.ArgsFiles = p.Markers[0], []string{"/etc/default/kubelet"}
+	p.Kubelet.Configs, p.Kubelet.ArgsFiles = p.Markers[:1], []string{"/etc/default/kubelet"}
 	p.Kubelet.EvictionHard = map[probes.ID]string{probes.MemoryAvailable: "100Mi", probes.NodeFSAvailable: "10%"}
 	return p
 }
 
 func talos() Profile {
 	p := managed("talos", "/etc/kubernetes/kubeconfig-kubelet", "/system/run/machined")
-	p.Kubelet.Config, p.Kubelet.Kubeconfig = "/etc/kubernetes/kubelet.yaml", p.Markers[0]
+	p.Kubelet.Configs, p.Kubelet.Kubeconfig = []string{"/etc/kubernetes/kubelet.yaml"}, p.Markers[0]
+	p.Kubelet.Advice = "read its log with `talosctl logs kubelet`, then run `talosctl service kubelet restart`"
+	p.Runtime.Advice = "read its log with `talosctl logs cri`; if it does not recover, drain the node and run `talosctl reboot`"
 	p.Runtime.Bundled, p.Programs = true, nil
 	p.Worker.Advised = Size{CPUs: 1, Memory: gibibyte, Disk: 10 * gibibyte}
 	p.ControlPlane.Required, p.ControlPlane.Advised = Size{}, Size{CPUs: 2, Memory: 2 * gibibyte, Disk: 10 * gibibyte}

@@ -43,17 +43,17 @@ type Kubelet struct {
 	Service string
 	// ServerService replaces Service on a host where it is enabled.
 	ServerService string
-	// Container names the Docker container that it runs in, where Service is only the engine.
-	Container string
+	// Advice says how to read its log and bring it back, where the service manager's commands do not.
+	Advice string
 	// Embedders name the programs that run it inside their own process.
 	Embedders []string
 	// ArgsFiles hold flags for it. Variables are those that the files use without defining.
 	ArgsFiles []string
 	Variables map[string]string
-	// RancherConfig is the config.yaml whose kubelet-arg holds more flags.
-	RancherConfig string
-	// Config, ConfigDir, RootDir and Kubeconfig stand in for the flags of those names while no kubelet shows its own.
-	Config     string
+	// RancherConfig is the config.yaml whose kubelet-arg holds more flags. Its data-dir moves what is under DataDir.
+	RancherConfig, DataDir string
+	// These stand in for the flags of their names while no kubelet shows its own. Configs are tried in order.
+	Configs    []string
 	ConfigDir  string
 	RootDir    string
 	Kubeconfig string
@@ -70,8 +70,8 @@ type Kubelet struct {
 type Runtime struct {
 	// Service is set where the distribution runs the runtime under a unit of its own.
 	Service string
-	// Container names the Docker container that serves its socket, where Service is only the engine.
-	Container string
+	// Advice is as for the kubelet.
+	Advice string
 	// Bundled marks a runtime that comes with the distribution, and so is not expected before a join.
 	Bundled bool
 	// Sockets and ImageDirs are tried in order.
@@ -146,6 +146,9 @@ func (p Profile) on(h *host.Host) Profile {
 			p.Runtime.Service = server
 		}
 		p.Kubelet.Service = server
+	}
+	if p.Name == MicroK8s && h.UnitWanted(microK8sKubelet) && !h.Exists(MicroK8sData+"/var/lock/lite.lock") {
+		p.Kubelet.Service = microK8sKubelet
 	}
 	return p
 }

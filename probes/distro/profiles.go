@@ -15,7 +15,7 @@ func generic() Profile {
 		OS:   probes.Linux,
 		Kubelet: Kubelet{
 			Service:    "kubelet",
-			Config:     "/var/lib/kubelet/config.yaml",
+			Configs:    []string{"/var/lib/kubelet/config.yaml"},
 			RootDir:    "/var/lib/kubelet",
 			Kubeconfig: "/var/lib/kubelet/kubeconfig",
 		},

@@ -131,6 +131,24 @@ func TestAServerRunsUnderItsOwnUnit(t *testing.T) {
 	}
 }
 
+func TestMicroK8sBeforeKubeliteRunsTheKubeletUnderItsOwnUnit(t *testing.T) {
+	const unit = "snap.microk8s.daemon-kubelet"
+	old := files{distro.MicroK8sData + "/args/kubelet": "", "/etc/systemd/system/multi-user.target.wants/" + unit + ".service": ""}
+	if profile, _, _ := settingsOf(t, old); profile.Kubelet.Service != unit {
+		t.Errorf("before 1.21 the service is %s", profile.Kubelet.Service)
+	}
+	if profile, _, _ := settingsOf(t, old, files{distro.MicroK8sData + "/var/lock/lite.lock": ""}); profile.Kubelet.Service != "snap.microk8s.daemon-kubelite" {
+		t.Errorf("from 1.21 the service is %s", profile.Kubelet.Service)
+	}
+}
+
+func TestEKSOnAmazonLinux2HasItsConfigElsewhere(t *testing.T) {
+	_, _, sighting := settingsOf(t, files{"/etc/kubernetes/kubelet/kubelet-config.json": `{"evictionHard": {"nodefs.available": "7%"}}`})
+	if got := sighting.Settings.Hard[probes.NodeFSAvailable]; got.Text != "7%" {
+		t.Errorf("threshold = %+v", got)
+	}
+}
+
 func TestAMistypedRoleOrProfileOffersTheNearest(t *testing.T) {
 	if _, err := distro.ParseRole("controlplane"); err == nil || !strings.Contains(err.Error(), `"control-plane"`) {
 		t.Error(err)

@@ -46,7 +46,7 @@ func genericOnWindows() Profile {
 		OS:   probes.Windows,
 		Kubelet: Kubelet{
 			Service:    "kubelet",
-			Config:     `C:\var\lib\kubelet\config.yaml`,
+			Configs:    []string{`C:\var\lib\kubelet\config.yaml`},
 			RootDir:    `C:\var\lib\kubelet`,
 			Kubeconfig: `C:\var\lib\kubelet\kubeconfig`,
 		},
@@ -75,7 +75,7 @@ func aksOnWindows() Profile {
 	p := genericOnWindows()
 	p.Name = "aks" + windowsSuffix
 	p.Markers = []string{`C:\k\kubeclusterconfig.json`, `C:\k\azure.json`}
-	p.Kubelet.Config, p.Kubelet.Kubeconfig = "", `C:\k\config`
+	p.Kubelet.Configs, p.Kubelet.Kubeconfig = nil, `C:\k\config`
 	p.Windows.CNIDirs = []string{`C:\k\azurecni\netconf`, `C:\k\cni\config`}
 	p.Windows.StartsServices = true
 	return p
@@ -88,7 +88,7 @@ func rke2OnWindows() Profile {
 	p.Name = "rke2" + windowsSuffix
 	p.Markers = []string{agent + "kubelet.kubeconfig"}
 	p.Installed = []string{`C:\usr\local\bin\rke2.exe`, `C:\etc\rancher\rke2`}
-	p.Kubelet.Service, p.Kubelet.Config, p.Kubelet.Kubeconfig = "rke2", "", p.Markers[0]
+	p.Kubelet.Service, p.Kubelet.Configs, p.Kubelet.Kubeconfig = "rke2", nil, p.Markers[0]
 	p.Kubelet.ConfigDir = agent + `etc\kubelet.conf.d`
 	p.Runtime = Runtime{Service: "rke2", Bundled: true, Sockets: []string{containerdPipe}, ImageDirs: []string{agent + "containerd"}}
 	p.Worker.Advised.Memory = 4 * gibibyte
@@ -104,7 +104,7 @@ func rancherOnWindows() Profile {
 	p.Markers = []string{`C:\etc\kubernetes\ssl\kubecfg-kube-node.yaml`}
 	// RKE2 has a wins too, but keeps it elsewhere.
 	p.Installed = []string{`C:\etc\rancher\wins.exe`}
-	p.Kubelet.Service, p.Kubelet.Config, p.Kubelet.Kubeconfig = "rancher-wins", "", p.Markers[0]
+	p.Kubelet.Service, p.Kubelet.Configs, p.Kubelet.Kubeconfig = "rancher-wins", nil, p.Markers[0]
 	p.Docker.Required, p.Docker.Editions, p.Docker.NeedsPlatformName = true, rancherEditions(), true
 	p.Docker.EditionRemedy = "Rancher will stop with `Only support with Docker EE`. Docker EE is now Mirantis Container Runtime: " +
 		"install that in place of this engine. Rancher before 2.4.11 and 2.5.4 accepts only an engine named Enterprise, so upgrade Rancher too. " +

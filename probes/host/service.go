@@ -66,11 +66,6 @@ func RestartAdvice(service string) string {
 	return fmt.Sprintf("%s, then run `%s %s`", LogAdvice(service), command, words.Shell(service))
 }
 
-// ContainerAdvice says how to bring back a daemon that is a Docker container. Restarting the engine would stop every other.
-func ContainerAdvice(name string) string {
-	return fmt.Sprintf("read its log with `docker logs --tail 50 %[1]s`, then run `docker restart %[1]s`", words.Shell(name))
-}
-
 // ForOS picks the advice that suits this operating system.
 func ForOS(linux, windows string) string {
 	if runtime.GOOS == "windows" {

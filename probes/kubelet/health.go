@@ -1,6 +1,7 @@
 package kubelet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,7 +32,7 @@ func HealthProbe(finder *Finder) probes.Probe {
 		finder:    finder,
 		host:      finder.resolver.host,
 		service:   finder.resolver.profile.Kubelet.Service,
-		container: finder.resolver.profile.Kubelet.Container,
+		ownAdvice: finder.resolver.profile.Kubelet.Advice,
 		// A transport of its own keeps the connection open and the environment's proxy out.
 		transport: &http.Transport{MaxIdleConns: 1, DisableCompression: true, MaxResponseHeaderBytes: 16 << 10},
 	}
@@ -48,7 +49,7 @@ type healthCheck struct {
 	finder    *Finder
 	host      *host.Host
 	service   string
-	container string
+	ownAdvice string
 	transport *http.Transport
 
 	seenRunning bool
@@ -147,12 +148,13 @@ func (c *healthCheck) judgeAbsence(ctx context.Context, configured bool) probes.
 		return probes.Warned(probes.ReasonStarting, "the host has just booted, and the kubelet is not up yet")
 	case service.State == host.ServiceRestarting && service.Restarts >= loopLives-1:
 		return c.restarting("%s has been restarted %d times, and last exited with status %d", service.Name, service.Restarts, service.ExitStatus)
-	case c.container != "" && service.State == host.ServiceRunning:
-		return probes.Failed(probes.ReasonKubeletNotRunning, "the kubelet is not running, though Docker is").
-			WithRemedy("%s", host.ContainerAdvice(c.container))
 	case service.State != host.ServiceMissing:
+		remedy := host.RestartAdvice(c.service)
+		if service.State == host.ServiceRunning {
+			remedy = c.advice(host.RestartAdvice)
+		}
 		return probes.Failed(probes.ReasonKubeletNotRunning, "the kubelet is not running (the service %s is %s)", service.Name, service.State).
-			WithRemedy("%s", host.RestartAdvice(c.service))
+			WithRemedy("%s", remedy)
 	case configured:
 		return probes.Failed(probes.ReasonKubeletNotRunning, "the kubelet is not running").
 			WithRemedy("%s", c.advice(host.RestartAdvice))
@@ -167,10 +169,6 @@ func (c *healthCheck) restarting(format string, args ...any) probes.Result {
 		WithRemedy("%s", c.advice(host.LogAdvice))
 }
 
-// advice is that for the kubelet's service, unless the kubelet is a container.
 func (c *healthCheck) advice(forService func(string) string) string {
-	if c.container != "" {
-		return host.ContainerAdvice(c.container)
-	}
-	return forService(c.service)
+	return cmp.Or(c.ownAdvice, forService(c.service))
 }

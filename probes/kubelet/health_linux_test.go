@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"nodevet/probes"
+	"nodevet/probes/distro"
 	"nodevet/probes/internal/hosttest"
 )
 
@@ -95,16 +96,18 @@ func TestAHealthPortThatCannotBeFoundOrReachedIsNoFault(t *testing.T) {
 	}
 }
 
-func TestAKubeletInAContainerIsRestartedAlone(t *testing.T) {
-	profile := testProfile()
-	profile.Kubelet.Service, profile.Kubelet.Container = "docker", "kubelet"
-	for _, process := range []hosttest.Files{kubeletAged(7, time.Hour), hosttest.Process(7, time.Hour, "other")} {
-		finder, err := NewFinder(hosttest.New(t, process, healthz(t, nil)).Host, profile, "", "")
-		if err != nil {
-			t.Fatal(err)
-		}
-		if got := HealthProbe(finder).Run(t.Context()); !strings.Contains(got.Remedy, "`docker restart kubelet`") {
-			t.Errorf("got %+v", got)
+func TestAKubeletThatIsNoUnitGetsItsDistributionsAdvice(t *testing.T) {
+	for name, command := range map[string]string{"rke1": "`docker restart kubelet`", "talos": "`talosctl service kubelet restart`"} {
+		for _, process := range []hosttest.Files{kubeletAged(7, time.Hour), hosttest.Process(7, time.Hour, "other")} {
+			h := hosttest.New(t, process, healthz(t, nil)).Host
+			profile, _, err := distro.Choose(name, h)
+			hosttest.Must(t, err)
+			profile.Kubelet.Configs = []string{"/usual.yaml"}
+			finder, err := NewFinder(h, profile, "", "")
+			hosttest.Must(t, err)
+			if got := HealthProbe(finder).Run(t.Context()); !strings.Contains(got.Remedy, command) {
+				t.Errorf("%s: got %+v", name, got)
+			}
 		}
 	}
 }

@@ -77,7 +77,7 @@ func (r resolver) aboutToExit() bool {
 
 func (r resolver) presetLocations(c *configuration) {
 	if !r.standalone() {
-		c.configFile = r.host.FirstPresent(r.profile.Kubelet.Config)
+		c.configFile = r.host.FirstPresent(r.profile.Kubelet.Configs...)
 		c.configDir = r.host.FirstPresent(r.profile.Kubelet.ConfigDir)
 	}
 }

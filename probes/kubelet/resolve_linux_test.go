@@ -24,7 +24,7 @@ const (
 )
 
 func testProfile() distro.Profile {
-	return distro.Profile{Name: "test", Kubelet: distro.Kubelet{Service: "kubelet", RootDir: "/var/lib/kubelet", Config: "/usual.yaml"}}
+	return distro.Profile{Name: "test", Kubelet: distro.Kubelet{Service: "kubelet", RootDir: "/var/lib/kubelet", Configs: []string{"/usual.yaml"}}}
 }
 
 func finderFor(t *testing.T, h *hosttest.Fixture, override, version string) *Finder {
