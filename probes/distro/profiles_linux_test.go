@@ -93,6 +93,40 @@ func TestK3sKeepsItsKubeletsFlagsInItsOwnConfig(t *testing.T) {
 	}
 }
 
+func TestK3sNeverBringsBackTheKubeletsDefaultsWithAUsersConfigFile(t *testing.T) {
+	const dropIns = "/var/lib/rancher/k3s/agent/etc/kubelet.conf.d/"
+	const own, theirs = "evictionHard: {nodefs.available: 5%, imagefs.available: 5%}", "evictionHard: {nodefs.available: 9%}"
+	for name, c := range map[string]struct {
+		tree files
+		want string
+	}{
+		"from 1.32 it is a later drop-in": {files{"/mine": theirs, dropIns + "00-k3s-defaults.conf": own, dropIns + "10-cli-config.conf": theirs}, "9%"},
+		"one with no thresholds":          {files{"/mine": "maxPods: 9", dropIns + "00-k3s-defaults.conf": own, dropIns + "10-cli-config.conf": "maxPods: 9"}, "5%"},
+		"before 1.32 k3s's flags beat it": {files{"/mine": theirs}, "5%"},
+	} {
+		_, _, sighting := settingsOf(t, files{"/etc/rancher/k3s/config.yaml": "kubelet-arg: config=/mine"}, c.tree)
+		if hard := sighting.Settings.Hard; len(hard) != 2 || hard[probes.NodeFSAvailable].Text != c.want || sighting.SettingsErr != nil {
+			t.Errorf("%s: thresholds = %+v, %v", name, hard, sighting.SettingsErr)
+		}
+	}
+}
+
+func TestK3sIsFollowedToItsDataDirAndItsRuntime(t *testing.T) {
+	const config, unit = "/etc/rancher/k3s/config.yaml", "/etc/systemd/system/k3s-agent.service"
+	const runtime = "container-runtime-endpoint: /run/crio/crio.sock"
+	moved := files{"/data/agent/etc/kubelet.conf.d/00-k3s-defaults.conf": "evictionHard: {nodefs.available: 7%}"}
+	for _, tree := range []files{
+		{config: "data-dir: /data", config + ".d/a.yaml": runtime},
+		{config: "data-dir: /old", unit: "[Service]\nExecStart=/bin/k3s agent -d /data --container-runtime-endpoint=/run/crio/crio.sock\n"},
+		{config: runtime, unit: "[Service]\nEnvironment=K3S_DATA_DIR=/data/\n"},
+	} {
+		_, _, sighting := settingsOf(t, moved, tree)
+		if s := sighting.Settings; s.Hard[probes.NodeFSAvailable].Text != "7%" || s.Kubeconfig != "/data/agent/kubelet.kubeconfig" || s.CRIEndpoint != "/run/crio/crio.sock" {
+			t.Errorf("%v gives %+v", tree, s)
+		}
+	}
+}
+
 func TestK3sNamesTheNodeInAnyOfThreePlaces(t *testing.T) {
 	const config, unit = "/etc/rancher/k3s/config.yaml", "/etc/systemd/system/k3s-agent.service"
 	for _, tree := range []files{

@@ -29,7 +29,15 @@ type resolver struct {
 
 // resolve returns usable paths and ports even with an error, so that only the thresholds become unknown.
 func (r resolver) resolve() (Settings, error) {
-	lists, listErr := r.flagLists()
+	var lists []flagList
+	var listErr error
+	applyFiles := resolver.applyFiles
+	if r.profile.Kubelet.RancherConfig != "" && !r.standalone() {
+		lists, r.profile.Kubelet, listErr = r.rancherFlags()
+		applyFiles = resolver.applyRancherFiles
+	} else {
+		lists, listErr = r.flagLists()
+	}
 	locations := newConfiguration()
 	r.presetLocations(locations)
 	flagErr := applyAll(locations, lists)
@@ -42,7 +50,7 @@ func (r resolver) resolve() (Settings, error) {
 	if r.standalone() && !r.version.AtLeast(24) {
 		c.containerRuntime = "docker" // The default until dockershim was removed.
 	}
-	read, fileErr := r.applyFiles(c, locations.configFile, locations.configDir)
+	read, fileErr := applyFiles(r, c, locations.configFile, locations.configDir)
 	if errors.Is(fileErr, fs.ErrNotExist) && r.aboutToExit() {
 		r.process = nil
 		return r.resolve()
@@ -85,9 +93,6 @@ func (r resolver) presetLocations(c *configuration) {
 func (r resolver) flagLists() ([]flagList, error) {
 	if r.standalone() {
 		return []flagList{{args: r.process.Args}}, nil
-	}
-	if r.profile.Kubelet.RancherConfig != "" {
-		return r.rancherFlags()
 	}
 	lists := r.unitFlags()
 	for _, path := range r.profile.Kubelet.ArgsFiles {
