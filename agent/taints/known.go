@@ -137,6 +137,15 @@ var known = []Entry{
 		Remedy:  "give pods that can bear that a toleration for {taint}",
 	},
 	{
+		Key: "eks.amazonaws.com/compute-type", Value: "fargate", Class: Dedicated, Owner: "EKS", reason: "VirtualNode",
+		Meaning: "the node is a Fargate machine, made for one pod",
+		Remedy:  "nothing; a pod gets such a node by matching a Fargate profile, and DaemonSets cannot run there",
+	},
+	{
+		Key: "virtual-kubelet.io/provider", Class: Dedicated, Owner: "Virtual Kubelet", reason: "VirtualNode",
+		Meaning: "the node is no machine, and hands its pods to another service", Remedy: poolRemedy,
+	},
+	{
 		Key: scaleDown, Class: Lifecycle, Owner: autoscaler, reason: "ScalingDown",
 		OverdueAfter: metav1.Duration{Duration: 30 * time.Minute},
 		Meaning:      "the autoscaler is draining the node in order to delete it", Remedy: leavingRemedy,
@@ -195,6 +204,10 @@ var known = []Entry{
 	{
 		Key: "aws-node-termination-handler/*", Class: Lifecycle, Owner: "AWS Node Termination Handler", reason: "Terminating",
 		Meaning: "AWS gave notice that it will stop, reclaim or service the machine", Remedy: leavingRemedy,
+	},
+	{
+		Key: "cloud.google.com/impending-node-termination", Class: Lifecycle, Owner: "GKE", reason: "Terminating",
+		Meaning: "Google gave notice that it will stop or service the machine", Remedy: leavingRemedy,
 	},
 	{
 		Key: "UpdateInProgress", Class: Lifecycle, Owner: "OpenShift's machine config operator", Returns: true, reason: "Updating",
