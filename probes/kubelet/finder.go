@@ -39,8 +39,10 @@ type Sighting struct {
 	Edited bool
 
 	at, resolvedAt time.Time
-	// live marks settings that were read while their kubelet ran.
-	live bool
+	// owner is the kubelet that ran when the settings were read, if one did.
+	owner *host.Process
+	// mistake is what is wrong in the kubelet's files as they are now, which will stop its next start.
+	mistake error
 }
 
 // Finder keeps track of the kubelet. It is safe for concurrent use.
@@ -133,22 +135,28 @@ func (f *Finder) findProcess(known *host.Process) (*host.Process, error) {
 func (f *Finder) refreshSettings(s *Sighting, previous *host.Process) {
 	r := f.resolver
 	r.process, r.version = s.Process, *f.version.Load()
-	same := s.Process.Is(previous)
-	trusted := s.live && s.SettingsErr == nil && r.override == ""
-	newVersion := r.version != s.Settings.Version
-	newProcess := s.Process != nil && (!same || !slices.Equal(s.Process.Args, previous.Args))
-	switch {
-	case s.Process == nil && trusted:
+	running, newVersion := s.Process != nil, r.version != s.Settings.Version
+	same := s.Process.Is(s.owner) && slices.Equal(s.Process.Args, s.owner.Args)
+	changed := newVersion || running && !same || !running && previous != nil
+	if !changed && s.SettingsErr == nil && s.mistake == nil && time.Since(s.resolvedAt) < rereadEvery {
 		return
-	case !newVersion && !newProcess && s.SettingsErr == nil && time.Since(s.resolvedAt) < rereadEvery:
-		return
+	}
+	trusted, unproven := s.owner != nil && s.SettingsErr == nil && r.override == "", !running || r.justStarted()
+	if trusted && !running {
+		r.process = s.owner // The next kubelet will have the same flags, and so the same files.
 	}
 	settings, err := r.resolve()
-	s.resolvedAt = time.Now()
-	if trusted && same && s.Process.Born > 0 && !newVersion && !newProcess {
-		// A kubelet reads its files once, so the values from its start still hold.
-		s.Edited = !maps.Equal(settings.Hard, s.Settings.Hard) || !maps.Equal(settings.Soft, s.Settings.Soft)
-		return
+	s.resolvedAt, s.mistake = time.Now(), nil
+	// A kubelet that has started on a file and lasted knows better than nodevet what is valid.
+	if _, unread := errors.AsType[*fs.PathError](err); !unread && r.override == "" && (unproven || trusted && same) {
+		s.mistake = err
 	}
-	s.Settings, s.SettingsErr, s.Edited, s.live = settings, err, false, s.Process != nil
+	switch {
+	case trusted && same && s.Process.Born > 0 && !newVersion:
+		// A kubelet reads its files once, so the values from its start still hold.
+		s.Edited = err == nil && (!maps.Equal(settings.Hard, s.Settings.Hard) || !maps.Equal(settings.Soft, s.Settings.Soft))
+	case trusted && (!running || s.mistake != nil): // The last known values outlast kubelets that fail to start.
+	default:
+		s.Settings, s.SettingsErr, s.Edited, s.owner = settings, err, false, s.Process
+	}
 }

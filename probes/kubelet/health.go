@@ -15,7 +15,8 @@ import (
 )
 
 const (
-	reasonUnhealthy probes.Reason = "KubeletUnhealthy"
+	reasonUnhealthy     probes.Reason = "KubeletUnhealthy"
+	reasonInvalidConfig probes.Reason = "KubeletConfigInvalid"
 
 	healthzPatience = 6 * time.Second
 	// startUpTime is how long a new kubelet may take to open its health port.
@@ -38,7 +39,7 @@ func HealthProbe(finder *Finder) probes.Probe {
 	}
 	return probes.Probe{
 		ID: probes.KubeletHealth, Area: probes.Kubelet, Pace: probes.Brisk, Stage: probes.AfterJoin,
-		Reads: "the process table, the kubelet's health port and its service",
+		Reads: "the process table, the kubelet's health port, its service and its config files",
 		Why:   "A dead kubelet cannot report itself: Kubernetes notices only the silence, up to 50 seconds later.",
 		Run:   check.run,
 		Await: check.awaitExit,
@@ -68,6 +69,20 @@ func (c *healthCheck) awaitExit(ctx context.Context) error {
 
 func (c *healthCheck) run(ctx context.Context) probes.Result {
 	sighting := c.finder.lookAfresh(ctx)
+	result := c.judge(ctx, sighting)
+	switch {
+	case sighting.mistake == nil:
+	case result.Reason == probes.ReasonKubeletNotRunning, result.Reason == probes.ReasonKubeletRestarting:
+		result.Message += fmt.Sprintf(", and its settings are invalid: %v", sighting.mistake)
+		result.Remedy = "correct that; if it stays down, " + result.Remedy
+	case result.Status == probes.Pass && sighting.Process.Is(sighting.owner) && sighting.SettingsErr == nil:
+		return probes.Warned(reasonInvalidConfig, "%s, but its settings have been edited so that it will not start again: %v", result.Message, sighting.mistake).
+			WithRemedy("correct that before the kubelet or the host restarts").WithFacts(result.Facts)
+	}
+	return result
+}
+
+func (c *healthCheck) judge(ctx context.Context, sighting Sighting) probes.Result {
 	process, address := sighting.Process, sighting.Settings.HealthzAddress
 	if sighting.ProcessErr == nil { // A kubelet that is out of sight has not exited.
 		c.track(process)

@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"nodevet/probes"
@@ -109,5 +110,49 @@ func TestAKubeletThatIsNoUnitGetsItsDistributionsAdvice(t *testing.T) {
 				t.Errorf("%s: got %+v", name, got)
 			}
 		}
+	}
+}
+
+func TestAMistakeInTheConfigIsNamedBeforeAndAfterItStopsTheKubelet(t *testing.T) {
+	for mistake, says := range map[string]string{
+		"evictionHard: {memory.available: 1GB}": `/elsewhere.yaml: memory.available: "1GB"`,
+		"kubeReserved: {memory: 1GB}":           `kubeReserved or systemReserved: "1GB"`,
+		"\tmaxPods: 9":                          "/elsewhere.yaml: yaml: line",
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			const good = header + "healthzPort: 0\n"
+			h := hosttest.New(t, hosttest.Files{"/elsewhere.yaml": good}, running("--config=/elsewhere.yaml"))
+			finder := finderFor(t, h, "", "")
+			probe := HealthProbe(finder)
+			expect := func(reason probes.Reason, named bool) {
+				t.Helper()
+				got, sighting := probe.Run(t.Context()), finder.Last()
+				if got.Reason != reason || strings.Contains(got.Message, says) != named {
+					t.Errorf("%q: got %+v, want %s", mistake, got, reason)
+				}
+				if spell(sighting.Settings.Hard) != linuxDefaults || sighting.SettingsErr != nil {
+					t.Errorf("%q: the last known thresholds became %s, %v", mistake, spell(sighting.Settings.Hard), sighting.SettingsErr)
+				}
+			}
+			expect("OK", false)
+			h.Write(hosttest.Files{"/elsewhere.yaml": good + mistake})
+			time.Sleep(rereadEvery)
+			expect(reasonInvalidConfig, true)
+			h.Remove("/proc/7")
+			expect(probes.ReasonKubeletNotRunning, true)
+			h.Write(hosttest.Process(8, time.Second, "kubelet", "--config=/elsewhere.yaml"))
+			expect("OK", false)
+			h.Remove("/proc/8")
+			expect(probes.ReasonKubeletNotRunning, true)
+			h.Write(hosttest.Files{"/elsewhere.yaml": good})
+			expect(probes.ReasonKubeletNotRunning, false)
+		})
+	}
+}
+
+func TestAKubeletThatRunsOnAFileIsNotToldThatItIsInvalid(t *testing.T) {
+	h := hosttest.New(t, hosttest.Files{"/c": header + "healthzPort: 0\nkubeReserved: {memory: 1GB}"}, running("--config=/c"))
+	if got := HealthProbe(finderFor(t, h, "", "")).Run(t.Context()); got.Status != probes.Pass {
+		t.Errorf("got %+v", got)
 	}
 }

@@ -51,7 +51,8 @@ func (r resolver) resolve() (Settings, error) {
 		c.containerRuntime = "docker" // The default until dockershim was removed.
 	}
 	read, fileErr := applyFiles(r, c, locations.configFile, locations.configDir)
-	if errors.Is(fileErr, fs.ErrNotExist) && r.aboutToExit() {
+	// Before a join, the kubelet's package starts one every ten seconds, which exits for lack of its config.
+	if errors.Is(fileErr, fs.ErrNotExist) && r.justStarted() {
 		r.process = nil
 		return r.resolve()
 	}
@@ -74,8 +75,8 @@ func (r resolver) resolve() (Settings, error) {
 // standalone reports whether the kubelet's own command line can be seen, which leaves the profile nothing to add.
 func (r resolver) standalone() bool { return r.process != nil && r.process.Name == program }
 
-// aboutToExit is asked of a kubelet whose config is missing. Before a join, its package starts one every ten seconds.
-func (r resolver) aboutToExit() bool {
+// justStarted reports whether the kubelet may still be about to exit over its settings.
+func (r resolver) justStarted() bool {
 	if r.process == nil {
 		return false
 	}

@@ -88,11 +88,8 @@ func (c *configuration) settings(version Version) (Settings, error) {
 	if c.containerRuntime == "docker" {
 		s.CRIEndpoint = cmp.Or(s.CRIEndpoint, dockershimEndpoint())
 	}
-	for _, reserved := range []map[string]string{c.KubeReserved, c.SystemReserved} {
-		memory, _ := probes.ParseAmount(reserved["memory"]) // Absent is zero.
-		s.ReservedMemory += memory.Quantity
-	}
-	var hardErr, softErr, reclaimErr error
+	var hardErr, softErr, reclaimErr, reservedErr error
+	s.ReservedMemory, reservedErr = c.reservedMemory()
 	s.Hard, hardErr = c.hard.parse(true)
 	s.Soft, softErr = c.soft.parse(true)
 	s.MinimumReclaim, reclaimErr = c.reclaim.parse(false)
@@ -102,7 +99,16 @@ func (c *configuration) settings(version Version) (Settings, error) {
 			s.MinimumReclaim[probes.AllocatableMemoryAvailable] = reclaim
 		}
 	}
-	return s, cmp.Or(hardErr, softErr, reclaimErr)
+	return s, cmp.Or(hardErr, softErr, reclaimErr, reservedErr)
+}
+
+func (c *configuration) reservedMemory() (int64, error) {
+	kube, kubeErr := probes.ParseAmount(cmp.Or(c.KubeReserved["memory"], "0"))
+	system, systemErr := probes.ParseAmount(cmp.Or(c.SystemReserved["memory"], "0"))
+	if err := cmp.Or(kubeErr, systemErr); err != nil {
+		return 0, fmt.Errorf("the memory in kubeReserved or systemReserved: %w", err)
+	}
+	return kube.Quantity + system.Quantity, nil
 }
 
 func dockershimEndpoint() string {

@@ -35,6 +35,11 @@ func freeze(service lab.Service) func(*lab.Node, testing.TB) lab.Repair {
 	return func(n *lab.Node, t testing.TB) lab.Repair { return n.Freeze(t, service) }
 }
 
+func mistypeConfig(n *lab.Node, t testing.TB) lab.Repair {
+	return n.Fault(t, "sed -i s/200Mi/200MB/ /lab/kubelet.yaml; svc stop kubelet; svc start kubelet",
+		"sed -i s/200MB/200Mi/ /lab/kubelet.yaml; svc start kubelet")
+}
+
 // faults has one list for each node. The lists run side by side, since Kubernetes takes minutes to notice some.
 var faults = [][]fault{{
 	{"full disk", (*lab.Node).FillDisk, "HostDiskProblem", "BelowEvictionThreshold", "nodefs (/var/lib/kubelet on /dev/loop", corev1.TaintNodeDiskPressure},
@@ -45,6 +50,7 @@ var faults = [][]fault{{
 	{"frozen containerd", freeze(lab.Containerd), "HostRuntimeProblem", "RuntimeHung", "is hung", corev1.TaintNodeNotReady},
 }, {
 	{"stopped kubelet", stop(lab.Kubelet), "HostKubeletProblem", "KubeletNotRunning", "the kubelet is not running", corev1.TaintNodeUnreachable},
+	{"mistyped kubelet config", mistypeConfig, "HostKubeletProblem", "KubeletNotRunning", `/lab/kubelet.yaml: memory.available: "200MB"`, corev1.TaintNodeUnreachable},
 	{"stopped containerd", stop(lab.Containerd), "HostRuntimeProblem", "RuntimeDown", "is down", corev1.TaintNodeNotReady},
 	{"frozen kubelet", freeze(lab.Kubelet), "HostKubeletProblem", "KubeletHung", "is hung", corev1.TaintNodeUnreachable},
 }}
