@@ -32,6 +32,8 @@ test:
 test-windows:
 	deploy/e2e/wine/wine.sh test -run Windows $(TESTFLAGS) ./probes/host ./probes/windows ./probes/pressure ./probes/docker ./probes/usage ./agent/service
 
+# The linter's cache holds absolute paths, so one shared with a checkout that has gone would ignore every nolint.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 lint:
 	golangci-lint run --build-tags e2e,vm,bench ./...
 	GOOS=windows golangci-lint run --build-tags e2e ./...
