@@ -31,7 +31,15 @@ type ledger struct {
 	findings findings.Findings
 	// transitions are those that have not been made Events yet.
 	transitions []transition
+	// stored is the Node's annotation as last read. It is compared every few seconds, and changes once in minutes.
+	stored struct {
+		text string
+		gist
+	}
 }
+
+// gist is findings without their figures.
+type gist struct{ substance, wording string }
 
 type entry struct {
 	findings.Verdict
@@ -94,7 +102,7 @@ func (l *ledger) reconcile(node *corev1.Node) difference {
 		switch {
 		case !sameSpell, actual.Reason != e.Reason:
 			worst = inSubstance
-		case findings.Wording(actual.Message) != findings.Wording(e.Message):
+		case actual.Message != e.Message && findings.Wording(actual.Message) != findings.Wording(e.Message):
 			worst = max(worst, inWording)
 		}
 	}
@@ -102,17 +110,17 @@ func (l *ledger) reconcile(node *corev1.Node) difference {
 }
 
 func (l *ledger) annotationDifference(node *corev1.Node) difference {
-	actual, err := findings.FromNode(node)
-	if err != nil || actual == nil {
-		return inSubstance
+	if text := node.Annotations[findings.Annotation]; text != l.stored.text || text == "" {
+		actual, err := findings.FromNode(node)
+		if err != nil || actual == nil {
+			return inSubstance
+		}
+		l.stored.text, l.stored.gist = text, summarise(actual)
 	}
-	wanted := l.findings.Bounded()
-	actualSubstance, actualWording := summarise(actual)
-	wantedSubstance, wantedWording := summarise(&wanted)
-	switch {
-	case actualSubstance != wantedSubstance:
+	switch wanted := summarise(new(l.findings.Bounded())); {
+	case wanted.substance != l.stored.substance:
 		return inSubstance
-	case actualWording != wantedWording:
+	case wanted.wording != l.stored.wording:
 		return inWording
 	default:
 		return inFigures
@@ -125,12 +133,11 @@ func (l *ledger) substance() string {
 	for _, e := range l.entries {
 		fmt.Fprintln(&out, e.Type, e.Status, e.Reason)
 	}
-	found, _ := summarise(&l.findings)
-	return out.String() + found
+	return out.String() + summarise(&l.findings).substance
 }
 
 // summarise leaves out the recovered checks: they expire by themselves, and that is no reason to write.
-func summarise(f *findings.Findings) (substance, wording string) {
+func summarise(f *findings.Findings) gist {
 	var kinds, texts strings.Builder
 	for _, check := range f.Checks {
 		fmt.Fprintln(&kinds, check.ID, check.Status, check.Reason, check.CausedBy)
@@ -143,7 +150,7 @@ func summarise(f *findings.Findings) (substance, wording string) {
 	for _, change := range f.History {
 		fmt.Fprintln(&kinds, change.Key, change.Effect, change.Removed)
 	}
-	return kinds.String(), findings.Wording(texts.String())
+	return gist{kinds.String(), findings.Wording(texts.String())}
 }
 
 func (l *ledger) conditions(now time.Time) []corev1.NodeCondition {

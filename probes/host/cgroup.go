@@ -27,11 +27,14 @@ var (
 	memoryV2 = memoryLayout{cgroupMount, "/memory.current", "/memory.max", "inactive_file", "shmem"}
 )
 
-func (h *Host) memoryLayout() memoryLayout {
-	if h.CgroupV2() {
-		return memoryV2
+func (h *Host) memoryLayout() *memoryLayout {
+	if known := h.knownLayout.Load(); known != nil {
+		return known
 	}
-	return memoryV1
+	if h.CgroupV2() {
+		return &memoryV2
+	}
+	return &memoryV1
 }
 
 func (h *Host) memoryCgroupDir(cgroup string) string {
@@ -65,11 +68,12 @@ func (h *Host) CgroupMemory(cgroup string) (CgroupMemory, error) {
 	if !found {
 		return CgroupMemory{}, fmt.Errorf("%s/memory.stat has no %s", dir, layout.inactiveKey)
 	}
+	h.knownLayout.Store(layout)
 	memory := CgroupMemory{InactiveFile: inactive, Limit: math.MaxInt64}
 	memory.Tmpfs, _ = keyedValue(stat, layout.tmpfsKey)
 	memory.Usage, err = h.readInt(dir + layout.usageFile)
 	if cgroup == "/" {
-		if layout == memoryV2 && errors.Is(err, fs.ErrNotExist) {
+		if layout == &memoryV2 && errors.Is(err, fs.ErrNotExist) {
 			anon, _ := keyedValue(stat, "anon")
 			file, _ := keyedValue(stat, "file")
 			memory.Usage, memory.Derived, err = anon+file, true, nil

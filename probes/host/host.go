@@ -6,13 +6,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	securejoin "github.com/cyphar/filepath-securejoin"
 	"golang.org/x/text/encoding/unicode"
@@ -30,6 +30,8 @@ type Host struct {
 	// filesystems holds one flight for each path, so that a hung mount is waited on once.
 	filesystems sync.Map
 	mounts      mountCache
+	// knownLayout is set once a memory cgroup has been read. It takes a reboot to change.
+	knownLayout atomic.Pointer[memoryLayout]
 }
 
 // New returns the host whose root is the given directory. An empty root is this machine.
@@ -88,16 +90,11 @@ func onHost(path string, err error) error {
 
 // ReadFile reads a whole file as it is.
 func (h *Host) ReadFile(path string) ([]byte, error) {
-	file, err := call(h, path, openFile)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
+	data, err := call(h, path, readFile)
 	if len(data) > maxFileSize {
 		return nil, fmt.Errorf("%s is larger than the limit of %s", path, words.Bytes(maxFileSize))
 	}
-	return data, onHost(path, err)
+	return data, err
 }
 
 // ReadText reads a file that a person may have edited, and so may have saved with a BOM or as UTF-16.

@@ -160,7 +160,7 @@ func TestWindowsLoadAgreesWithOtherSources(t *testing.T) {
 	h := new(host.Host)
 	load, err := h.Load()
 	noError(t, err)
-	memory, err := h.Memory(t.Context())
+	memory, err := h.Memory()
 	noError(t, err)
 	if load.PhysicalMemory>>20 != memory.Total>>20 || load.Committed <= 0 || load.Committed > load.CommitLimit ||
 		load.Processes == 0 || load.Threads < load.Processes || load.Handles < load.Threads {

@@ -90,7 +90,7 @@ func (c *check) running(ctx context.Context) probes.Result {
 	if err != nil {
 		return probes.Unreadable("the state of microk8s's units", err)
 	}
-	if result := c.judgeUnits(ctx, units); result.Status.IsProblem() {
+	if result := c.judgeUnits(units); result.Status.IsProblem() {
 		return result
 	}
 	if result := c.datastore(ctx, units); result.Status.IsProblem() {

@@ -81,12 +81,12 @@ func (c *check) looping(unit host.Service) bool {
 	return known && age < shortLife
 }
 
-func (c *check) judgeUnits(ctx context.Context, units []host.Service) probes.Result {
+func (c *check) judgeUnits(units []host.Service) probes.Result {
 	down := slices.DeleteFunc(slices.Clone(units), func(u host.Service) bool { return u.State == host.ServiceRunning && !c.looping(u) })
 	if len(down) == 0 {
 		return probes.Passed("every unit is active")
 	}
-	result := c.judgeDown(ctx, down)
+	result := c.judgeDown(down)
 	result.Facts.Items = shortNames(down)
 	var effects []probes.Effect
 	if has(down, "containerd") {
@@ -97,7 +97,7 @@ func (c *check) judgeUnits(ctx context.Context, units []host.Service) probes.Res
 	return result.Explaining(effects...)
 }
 
-func (c *check) judgeDown(ctx context.Context, down []host.Service) probes.Result {
+func (c *check) judgeDown(down []host.Service) probes.Result {
 	var states []string
 	for _, unit := range down {
 		states = append(states, c.describe(unit))
@@ -107,7 +107,7 @@ func (c *check) judgeDown(ctx context.Context, down []host.Service) probes.Resul
 	failed := slices.IndexFunc(down, func(u host.Service) bool { return u.State == host.ServiceFailed })
 	idle := slices.ContainsFunc(down, func(u host.Service) bool { return u.State == host.ServiceStopped || u.State == host.ServiceMissing })
 	disabled := slices.ContainsFunc(down, func(u host.Service) bool { return !u.Enabled })
-	memory, err := c.Host.Memory(ctx)
+	memory, err := c.Host.Memory()
 	switch {
 	case has(down, "kubelite") && !c.worker() && c.locked("low-memory-guard.lock") && err == nil && memory.Total < lowMemory:
 		return probes.Failed(reasonLowMemory, "microk8s will not start kubelite with %s of memory", words.Bytes(memory.Total)).

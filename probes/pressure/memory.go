@@ -11,8 +11,8 @@ import (
 )
 
 // hostMemory is total memory less the root cgroup's working set, which is not what `free` shows.
-func (s Sources) hostMemory(ctx context.Context, settings kubelet.Settings) (reading, *probes.Result) {
-	memory, err := s.Host.Memory(ctx)
+func (s Sources) hostMemory(_ context.Context, settings kubelet.Settings) (reading, *probes.Result) {
+	memory, err := s.Host.Memory()
 	if err != nil {
 		return unreadable("the size of memory", err)
 	}
@@ -27,7 +27,7 @@ func (s Sources) hostMemory(ctx context.Context, settings kubelet.Settings) (rea
 	return memoryReading("memory", memory.Total-root.WorkingSet(), memory.Total), nil
 }
 
-func (s Sources) podMemory(ctx context.Context, settings kubelet.Settings) (reading, *probes.Result) {
+func (s Sources) podMemory(_ context.Context, settings kubelet.Settings) (reading, *probes.Result) {
 	const unlimited = 1 << 62
 	for _, cgroup := range settings.PodCgroups() {
 		pods, err := s.Host.CgroupMemory(cgroup)
@@ -38,7 +38,7 @@ func (s Sources) podMemory(ctx context.Context, settings kubelet.Settings) (read
 			return unreadable("the pods' memory cgroup", err)
 		}
 		if pods.Limit >= unlimited {
-			memory, err := s.Host.Memory(ctx)
+			memory, err := s.Host.Memory()
 			if err != nil {
 				return unreadable("the size of memory", err)
 			}

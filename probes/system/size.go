@@ -68,8 +68,8 @@ func (s *Sources) cpus(ctx context.Context) probes.Result {
 	return s.judgeSize(dimension{"this host", cpuCount, count, s.needs().Required.CPUs, s.needs().Advised.CPUs, 0})
 }
 
-func (s *Sources) memory(ctx context.Context) probes.Result {
-	memory, err := s.Host.Memory(ctx)
+func (s *Sources) memory(context.Context) probes.Result {
+	memory, err := s.Host.Memory()
 	if err != nil {
 		return unseen("the size of memory", err)
 	}
@@ -113,7 +113,7 @@ func (s *Sources) judgeSize(d dimension) probes.Result {
 
 func (s *Sources) allocatable(ctx context.Context) probes.Result {
 	sighting := s.Kubelet.Look(ctx)
-	memory, err := s.Host.Memory(ctx)
+	memory, err := s.Host.Memory()
 	if err != nil {
 		return unseen("the size of memory", err)
 	}

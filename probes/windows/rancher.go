@@ -50,8 +50,8 @@ func (c checks) rancherProbes() []probes.Probe {
 	return all
 }
 
-func (c checks) memory(ctx context.Context) probes.Result {
-	memory, err := c.machine.Memory(ctx)
+func (c checks) memory(context.Context) probes.Result {
+	memory, err := c.machine.Memory()
 	if err != nil {
 		return probes.Unreadable("the size of memory", err)
 	}

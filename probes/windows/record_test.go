@@ -103,7 +103,7 @@ func (m replay) Adapters() ([]adapter, error)      { return m.r.Adapters, m.err(
 func (m replay) AskHNS(string) (string, error)     { return m.r.HNS, m.err() }
 func (m replay) Exists(path string) bool           { return slices.Contains(m.r.Paths, path) }
 
-func (m replay) Memory(context.Context) (host.Memory, error) { return m.r.Memory, m.err() }
+func (m replay) Memory() (host.Memory, error) { return m.r.Memory, m.err() }
 
 func (m replay) ContainersFeature() (bool, error) {
 	if m.r.Containers == nil {

@@ -31,7 +31,7 @@ type machine interface {
 
 	Booting() bool
 	Exists(path string) bool
-	Memory(ctx context.Context) (host.Memory, error)
+	Memory() (host.Memory, error)
 	Services(ctx context.Context, names ...string) ([]host.Service, error)
 	FindProcesses(names ...string) ([]host.Process, error)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
 	"time"
 )
@@ -59,5 +60,15 @@ func (s *Single[T]) run(c *call[T], fn func() (T, error)) {
 		s.mu.Unlock()
 		close(c.done)
 	}()
+	growStack()
 	c.value, c.err = fn()
+}
+
+// growStack grows a new goroutine's stack while that is nearly empty. Left to double as a check goes deeper,
+// it is copied several times in every run, which is 6% of an idle agent's CPU.
+//
+//go:noinline
+func growStack() {
+	var room [12 << 10]byte
+	runtime.KeepAlive(&room)
 }
