@@ -30,8 +30,8 @@ type mountCache struct {
 	entries []Mount
 }
 
-// Mounts returns the mounts of PID 1. A pod's own view will not do: its hostPath of / is read-only by design.
-func (h *Host) Mounts() ([]Mount, error) {
+// recentMounts returns the mounts of PID 1. A pod's own view will not do: its hostPath of / is read-only by design.
+func (h *Host) recentMounts() ([]Mount, error) {
 	cache := &h.mounts
 	cache.Lock()
 	defer cache.Unlock()
