@@ -174,7 +174,9 @@ func (c *cluster) reset(t testing.TB) {
 	for _, kind := range []string{"deployments", "replicasets", "statefulsets", "daemonsets"} {
 		c.removeAll(t, "/apis/apps/v1/namespaces/default/"+kind)
 	}
-	c.removeAll(t, "/apis/batch/v1/namespaces/default/jobs")
+	for _, kind := range []string{"cronjobs", "jobs"} {
+		c.removeAll(t, "/apis/batch/v1/namespaces/default/"+kind)
+	}
 	c.removeAll(t, podsPath)
 	c.removeAll(t, nodesPath)
 }

@@ -29,6 +29,8 @@ type fixCase struct {
 	prints string
 	// pods is how many must end up bound, if more than one.
 	pods int
+	// launch makes a pod, for a kind that does not at once.
+	launch string
 }
 
 func fixCases() map[string]fixCase {
@@ -48,6 +50,8 @@ func fixCases() map[string]fixCase {
 		"deployment's pod":  {kind: "Deployment", nodes: team, prints: "patch deployment/app"},
 		"near miss":         {kind: "Deployment", spec: "tolerations: [{key: team, value: A}]", nodes: team, prints: "tolerations/-"},
 		"statefulset's pod": {kind: "StatefulSet", nodes: team, prints: "delete pod app-0"},
+		"replicaset's pod":  {kind: "ReplicaSet", nodes: team, prints: "patch replicaset/app"},
+		"cronjob":           {kind: "CronJob", spec: "restartPolicy: Never", nodes: team, ask: "cronjob/app", prints: "patch cronjob/app", launch: "kubectl create job app-$$ --from=cronjob/app"},
 		"job's pod":         {kind: "Job", spec: "restartPolicy: Never", nodes: team, prints: "patch pod/app-"},
 		"daemonset":         {kind: "DaemonSet", nodes: rke, ask: "ds/app", prints: "etcd", pods: 3},
 		"tolerate all":      {kind: "DaemonSet", nodes: rke, ask: "ds/app", prints: `[{"operator":"Exists"}]`, pods: 3},
@@ -68,11 +72,15 @@ func manifest(kind, name, spec string) string {
 	if kind == "Pod" {
 		return fmt.Sprintf("apiVersion: v1\nkind: Pod\n%s\nspec: {%s}\n", metadata, spec)
 	}
-	group, selector := "apps", fmt.Sprintf("selector: {matchLabels: {case: %s}},", name)
-	if kind == "Job" {
-		group, selector = "batch", ""
+	group, body := "batch", fmt.Sprintf("template: {metadata: {labels: {case: %s}}, spec: {%s}}", name, spec)
+	switch kind {
+	case "Job":
+	case "CronJob":
+		body = fmt.Sprintf("schedule: '@yearly', suspend: true, jobTemplate: {spec: {%s}}", body)
+	default:
+		group, body = "apps", fmt.Sprintf("selector: {matchLabels: {case: %s}}, %s", name, body)
 	}
-	return fmt.Sprintf("apiVersion: %s/v1\nkind: %s\n%s\nspec: {%s template: {metadata: {labels: {case: %s}}, spec: {%s}}}\n", group, kind, metadata, selector, name, spec)
+	return fmt.Sprintf("apiVersion: %s/v1\nkind: %s\n%s\nspec: {%s}\n", group, kind, metadata, body)
 }
 
 func eachFixWorks(t *testing.T, c *cluster) {
@@ -84,6 +92,7 @@ func eachFixWorks(t *testing.T, c *cluster) {
 			label := fmt.Sprint("c", count)
 			c.addNodes(t, fc.nodes...)
 			c.Apply(t, manifest(fc.kind, label, fc.spec))
+			c.shell(t, fc.launch).OK(t)
 			report := c.explainPod(t, cmp.Or(fc.ask, awaitVerdict(t, c, label)))
 			i := slices.IndexFunc(report.Fixes, func(fix placement.Fix) bool { return strings.Contains(script(fix), fc.prints) })
 			if i < 0 {
@@ -92,6 +101,7 @@ func eachFixWorks(t *testing.T, c *cluster) {
 			fix := report.Fixes[i]
 			removeRivals(t, c, fc.nodes, fix.Node)
 			c.shell(t, script(fix)).OK(t)
+			c.shell(t, fc.launch).OK(t)
 			awaitBound(t, c, label, fix.Node, max(1, fc.pods))
 		})
 	}
