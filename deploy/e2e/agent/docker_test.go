@@ -3,6 +3,7 @@
 package agent
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -28,4 +29,20 @@ func TestRealDockerEngine(t *testing.T) {
 			t.Errorf("with --docker-editions %s: %s", c.editions, result)
 		}
 	}
+}
+
+func TestRealPodman(t *testing.T) {
+	const socket = "unix:///run/podman.sock"
+	node := lab.Start(t).AddNode(t, "w1")
+	version := strings.TrimSpace(strings.TrimPrefix(node.Sh(t, "podman --version"), "podman version"))
+	lab.Background(t, node.Command("podman", "--storage-driver=vfs", "system", "service", "--time=0", socket))
+	binary := node.Install(t)
+	lab.Eventually(t, lab.Patience, func() error {
+		var report probes.Report
+		node.Exec(t, binary, "check", "--only", "docker.edition", "--docker-host", socket, "-o", "json").JSON(t, &report)
+		if got := report.Checks[0]; got.Facts.Edition != "podman" || got.Facts.Version != version {
+			return fmt.Errorf("podman %s gives %+v", version, got)
+		}
+		return nil
+	})
 }

@@ -15,7 +15,7 @@ conda_install() {
 
 cmd_install() {
   apt_install containerd runc docker.io containernetworking-plugins busybox-static \
-    iproute2 procps socat jq openssl e2fsprogs wine wine64 gcc-mingw-w64-x86-64-win32 buildah
+    iproute2 procps socat jq openssl e2fsprogs wine wine64 gcc-mingw-w64-x86-64-win32 buildah podman
   conda_install k8s kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16
   conda_install k8s-1.17 kubernetes-server=1.17.5 kubernetes-client=1.17.5
 }
