@@ -34,24 +34,41 @@ type Filesystem struct {
 
 // Filesystem describes the filesystem that holds a path, or would hold it once it is created.
 func (h *Host) Filesystem(ctx context.Context, path string) (Filesystem, error) {
-	entry, _ := h.filesystems.LoadOrStore(path, &flight.Single[Filesystem]{Keep: oneRound})
-	single, _ := entry.(*flight.Single[Filesystem])
+	entry, _ := h.filesystems.LoadOrStore(path, &watchedPath{flight: flight.Single[Filesystem]{Keep: oneRound}})
+	watched, _ := entry.(*watchedPath)
 	ctx, cancel := flight.WithPatience(ctx, FilesystemPatience, ErrHung)
 	defer cancel()
-	filesystem, err := single.Do(ctx, func() (Filesystem, error) { return h.nearestFilesystem(path) })
+	filesystem, err := watched.flight.Do(ctx, func() (Filesystem, error) { return watched.measure(h, path) })
 	if err != nil && ctx.Err() != nil {
 		return Filesystem{}, context.Cause(ctx)
 	}
 	return filesystem, err
 }
 
-func (h *Host) nearestFilesystem(path string) (Filesystem, error) {
-	for {
-		filesystem, err := call(h, path, h.statFilesystem)
-		parent := filepath.Dir(path)
-		if !errors.Is(err, fs.ErrNotExist) || parent == path {
+// watchedPath is a path whose filesystem is measured again and again. Its fields belong to the call in flight.
+type watchedPath struct {
+	flight flight.Single[Filesystem]
+	// local is where the path's links led at the time resolved. Following them costs more than measuring.
+	local    string
+	resolved time.Time
+}
+
+func (w *watchedPath) measure(h *Host, path string) (Filesystem, error) {
+	if time.Since(w.resolved) < mountsMaxAge {
+		if filesystem, err := h.statFilesystem(w.local); err == nil {
+			return filesystem, nil
+		}
+	}
+	for nearest := path; ; nearest = filepath.Dir(nearest) {
+		filesystem, err := call(h, nearest, func(local string) (Filesystem, error) {
+			w.local = h.withoutLinks(local)
+			return h.statFilesystem(w.local)
+		})
+		if w.resolved = (time.Time{}); err == nil && nearest == path {
+			w.resolved = time.Now()
+		}
+		if !errors.Is(err, fs.ErrNotExist) || filepath.Dir(nearest) == nearest {
 			return filesystem, err
 		}
-		path = parent
 	}
 }

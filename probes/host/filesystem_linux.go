@@ -21,14 +21,19 @@ func (h *Host) statFilesystem(local string) (Filesystem, error) {
 		Inodes:     max(0, int64(stat.Files)),
 		InodesFree: max(0, int64(stat.Ffree)),
 	}
-	if h.root == "" { // Under a root, Path has resolved the links already.
-		if resolved, err := filepath.EvalSymlinks(local); err == nil {
-			local = resolved
-		}
-	}
 	mounts, _ := h.recentMounts() // Without the table the figures still stand, and only the device's name is lost.
 	filesystem.Mount = mountOf(mounts, filepath.Join("/", strings.TrimPrefix(local, h.root)))
 	return filesystem, nil
+}
+
+// withoutLinks gives the name by which the mount table knows a path.
+func (h *Host) withoutLinks(local string) string {
+	if h.root == "" { // Under a root, Path has resolved the links already.
+		if resolved, err := filepath.EvalSymlinks(local); err == nil {
+			return resolved
+		}
+	}
+	return local
 }
 
 // find returns nil for a path that is there.

@@ -21,6 +21,9 @@ func (*Host) statFilesystem(local string) (Filesystem, error) {
 	return Filesystem{Mount: volumeOf(dir), Capacity: int64(capacity), Available: int64(available), Free: int64(free)}, nil
 }
 
+// withoutLinks has nothing to do, since Windows follows them in finding a path's volume.
+func (*Host) withoutLinks(local string) string { return local }
+
 // volumeOf returns as much as can be read of the volume that holds a directory.
 func volumeOf(dir *uint16) Mount {
 	var point, format [windows.MAX_PATH + 1]uint16

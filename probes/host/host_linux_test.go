@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"nodevet/probes/host"
@@ -75,4 +76,21 @@ func TestAwaitExitReturnsWhenTheProcessEnds(t *testing.T) {
 	if process, err := h.Process(child.Process.Pid); err == nil {
 		t.Errorf("it still runs: %+v", process)
 	}
+}
+
+func TestADirectoryThatIsMovedBehindALinkIsFollowed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := hosttest.New(t, hosttest.Files{"/a/x": "", "/b/x": "", "/proc/1/mountinfo": `
+1 0 8:1 / /a rw - ext4 /dev/a rw
+2 0 8:2 / /b rw - ext4 /dev/b rw
+`})
+		for _, target := range []string{"/a", "/b"} {
+			h.Remove("/kubelet")
+			hosttest.Must(t, os.Symlink(target, h.Prepare("/kubelet")))
+			time.Sleep(15 * time.Second)
+			if got, err := h.Filesystem(t.Context(), "/kubelet"); err != nil || got.Point != target {
+				t.Errorf("got %+v, %v; want %s", got, err, target)
+			}
+		}
+	})
 }

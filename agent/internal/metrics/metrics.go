@@ -37,8 +37,7 @@ func Handler(version string, snapshot func() Snapshot) http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(
 		&collector{families: newFamilies(), version: version, snapshot: snapshot},
-		// The collectors package has the same function, and links database/sql for another.
-		prometheus.NewProcessCollector(prometheus.ProcessCollectorOpts{}), //nolint:staticcheck // See above.
+		newProcessCollector(),
 		prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "go_goroutines", Help: "Number of goroutines that currently exist."},
 			func() float64 { return float64(runtime.NumGoroutine()) }),
 	)
