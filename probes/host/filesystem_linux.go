@@ -21,7 +21,7 @@ func (h *Host) statFilesystem(local string) (Filesystem, error) {
 		Inodes:     max(0, int64(stat.Files)),
 		InodesFree: max(0, int64(stat.Ffree)),
 	}
-	mounts, _ := h.recentMounts() // Without the table the figures still stand, and only the device's name is lost.
+	mounts, _ := h.Mounts() // Without the table the figures still stand, and only the device's name is lost.
 	filesystem.Mount = mountOf(mounts, filepath.Join("/", strings.TrimPrefix(local, h.root)))
 	return filesystem, nil
 }

@@ -30,8 +30,8 @@ type mountCache struct {
 	entries []Mount
 }
 
-// recentMounts returns the mounts of PID 1. A pod's own view will not do: its hostPath of / is read-only by design.
-func (h *Host) recentMounts() ([]Mount, error) {
+// Mounts returns the mounts of PID 1. A pod's own view will not do: its hostPath of / is read-only by design.
+func (h *Host) Mounts() ([]Mount, error) {
 	cache := &h.mounts
 	cache.Lock()
 	defer cache.Unlock()
