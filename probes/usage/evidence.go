@@ -31,7 +31,8 @@ func indexOf(consumers []probes.Consumer, who owner) int {
 	return slices.IndexFunc(consumers, func(c probes.Consumer) bool { return ownerOf(c) == who })
 }
 
-// update takes a new scan. A named consumer that has gone, or has lost half of its amount, stays as it was.
+// update takes a new scan. A named consumer that has gone, or has lost half of its amount, stays as it was,
+// unless another has taken up what it freed.
 func (e *evidence) update(found *probes.Usage, now time.Time) {
 	var before []probes.Consumer
 	if e.usage != nil {
@@ -42,7 +43,7 @@ func (e *evidence) update(found *probes.Usage, now time.Time) {
 	for _, old := range before {
 		who := ownerOf(old)
 		i, since := indexOf(next.Consumers, who), cmp.Or(e.lost[who], now)
-		if i >= 0 && next.Consumers[i].Amount > old.Amount/2 || now.Sub(since) > keptFor {
+		if i >= 0 && next.Consumers[i].Amount > old.Amount/2 || now.Sub(since) > keptFor || e.largestGain(found) > old.Amount/2 {
 			continue
 		}
 		if i >= 0 {
@@ -60,6 +61,26 @@ func (e *evidence) update(found *probes.Usage, now time.Time) {
 	}
 	slices.SortStableFunc(next.Consumers, func(a, b probes.Consumer) int { return cmp.Compare(standing(b), standing(a)) })
 	e.usage, e.lost = &next, lost
+}
+
+// largestGain is the most that any consumer is known to have grown since the last scan.
+func (e *evidence) largestGain(found *probes.Usage) (gain int64) {
+	if e.usage.Incomplete == unfinished {
+		return 0
+	}
+	known := e.usage.Consumers
+	var unlisted int64
+	if len(known) >= listed {
+		unlisted = known[len(known)-1].Amount
+	}
+	for _, c := range found.Consumers {
+		before := unlisted
+		if i := indexOf(known, ownerOf(c)); i >= 0 {
+			before = known[i].Amount
+		}
+		gain = max(gain, c.Amount-before)
+	}
+	return gain
 }
 
 // isNews reports whether a scan in progress has found a large consumer that would take the lead.

@@ -16,8 +16,10 @@ const (
 	leastRest  = 5 * time.Second
 	// urgentCredit is the rest that may still be owed when a new or worse problem starts a scan.
 	urgentCredit = 2 * restFactor * scanTime
-	// refreshEvery is how often a level that does not move is scanned.
-	refreshEvery = 10 * time.Minute
+	// One consumer can replace another between two readings, so a level that does not move is scanned too:
+	// after refreshFactor times the last scan's length, within these bounds.
+	refreshFactor                 = 600
+	soonestRefresh, latestRefresh = 30 * time.Second, 10 * time.Minute
 )
 
 type scanFunc func(interim func(*probes.Usage)) *probes.Usage
@@ -51,15 +53,18 @@ type tracker struct {
 	// scanned is the level at the start of the last scan. Its status is empty once that problem is over.
 	scanned           level
 	started, restsTil time.Time
+	took              time.Duration
+	// moved is set once the level has left scanned, even if it has come back since.
+	moved bool
 }
 
 // request starts a scan if one is due, and returns a channel that is closed when none is running.
 func (t *tracker) request(id probes.ID, now level, scan scanFunc) <-chan struct{} {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.troubled[id] = true
+	t.troubled[id], t.moved = true, t.moved || now.differs(t.scanned)
 	if t.running == nil && t.due(now) {
-		t.running, t.scanned, t.started = make(chan struct{}), now, time.Now()
+		t.running, t.scanned, t.started, t.moved = make(chan struct{}), now, time.Now(), false
 		go t.run(scan)
 	}
 	if t.running == nil {
@@ -75,7 +80,7 @@ func (t *tracker) due(now level) bool {
 	if now.status.Severity() > t.scanned.status.Severity() {
 		return owed < urgentCredit
 	}
-	return owed <= 0 && (now.differs(t.scanned) || time.Since(t.started) > refreshEvery)
+	return owed <= 0 && (t.moved || time.Since(t.started) > min(max(soonestRefresh, refreshFactor*t.took), latestRefresh))
 }
 
 func (t *tracker) run(scan scanFunc) {
@@ -88,7 +93,8 @@ func (t *tracker) run(scan scanFunc) {
 	if found != nil {
 		t.evidence.update(found, time.Now())
 	}
-	rest := max(leastRest, restFactor*min(time.Since(t.started), scanPatience))
+	t.took = min(time.Since(t.started), scanPatience)
+	rest := max(leastRest, restFactor*t.took)
 	t.restsTil = time.Now().Add(max(0, time.Until(t.restsTil)) + rest)
 	close(t.running)
 	t.running = nil
@@ -115,10 +121,11 @@ func (t *tracker) recovered(id probes.ID, now level) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	delete(t.troubled, id)
+	t.moved = t.moved || now.differs(t.scanned)
 	if len(t.troubled) > 0 {
 		return true
 	}
-	if t.running != nil || now.known() && !now.differs(t.scanned) && time.Since(t.started) < refreshEvery {
+	if t.running != nil || now.known() && !now.differs(t.scanned) && time.Since(t.started) < latestRefresh {
 		return false
 	}
 	t.evidence, t.scanned = evidence{}, level{}

@@ -152,6 +152,30 @@ func TestAnOldCulpritIsNotBlamedForANewProblem(t *testing.T) {
 	})
 }
 
+func TestAConsumerThatTakesAnothersPlaceUnseenIsNamedInstead(t *testing.T) {
+	for _, successor := range []int64{780, 800, 805} {
+		synctest.Test(t, func(t *testing.T) {
+			w := newWatch(10 * time.Millisecond)
+			w.hold(10*time.Second, probes.Fail, map[string]int64{"a/hog": 800, "a/web": 100})
+			message := w.hold(soonestRefresh, probes.Fail, map[string]int64{"a/new": successor, "a/web": 100})
+			if wantText(t, message, "largest: pod a/new"); strings.Contains(message, "hog") {
+				t.Error(message)
+			}
+		})
+	}
+}
+
+func TestALevelThatDipsAndReturnsIsScannedAgain(t *testing.T) {
+	for _, dip := range []probes.Status{probes.Pass, probes.Fail} {
+		synctest.Test(t, func(t *testing.T) {
+			w := newWatch(3 * time.Second)
+			w.hold(2*time.Second, probes.Fail, map[string]int64{"a/hog": 900})
+			w.hold(2*time.Second, dip, nil)
+			wantText(t, w.hold(2*time.Minute, probes.Fail, map[string]int64{"a/new": 900}), "largest: pod a/new")
+		})
+	}
+}
+
 func TestNearTiesKeepTheirOrder(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWatch(0)

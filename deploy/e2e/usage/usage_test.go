@@ -3,6 +3,7 @@
 package usage_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -49,13 +50,26 @@ func TestConsumersAndForecast(t *testing.T) {
 	})
 }
 
+// diskExcess waits until the agent has seen the last fault end, so that each is a problem of its own.
+func (n node) diskExcess(t *testing.T) int64 {
+	t.Helper()
+	lab.Eventually(t, lab.Patience, func() error {
+		metrics, err := n.Get("/metrics")
+		if err == nil && !strings.Contains(metrics, `nodevet_check_status{check="nodefs.available",status="pass"} 1`) {
+			return errors.New("the agent has not seen the disk recover")
+		}
+		return err
+	})
+	return n.excess(t, probes.NodeFSAvailable, 0.6)
+}
+
 func (n node) fillsAnEmptyDir(t *testing.T) {
-	n.run(t, "hoarder", critical, fmt.Sprintf("fallocate -l %d /scratch/big", n.excess(t, probes.NodeFSAvailable, 0.6)))
+	n.run(t, "hoarder", critical, fmt.Sprintf("fallocate -l %d /scratch/big", n.diskExcess(t)))
 	n.awaitNamedFirst(t, probes.NodeFSAvailable, diskProblem, "pod default/hoarder", "in emptyDir scratch", "sizeLimit")
 }
 
 func (n node) floodsItsLog(t *testing.T) {
-	excess := n.excess(t, probes.NodeFSAvailable, 0.6)
+	excess := n.diskExcess(t)
 	n.run(t, "chatty", critical, fmt.Sprintf("yes $(printf %%015000d 0) | head -c %d", excess))
 	n.awaitNamedFirst(t, probes.NodeFSAvailable, diskProblem, "pod default/chatty", "in logs", "containerLogMaxSize")
 }
@@ -82,13 +96,13 @@ func (n node) holdsADeletedFile(t *testing.T) {
 	n.Fault(t, fmt.Sprintf(`fallocate -l %d /var/lib/old.log
 		sleep 3600 </var/lib/old.log &>/dev/null & echo $! >/run/holder
 		until [[ /proc/$!/fd/0 -ef /var/lib/old.log ]]; do sleep 0.1; done
-		rm /var/lib/old.log`, n.excess(t, probes.NodeFSAvailable, 0.6)), "kill $(</run/holder)")
+		rm /var/lib/old.log`, n.diskExcess(t)), "kill $(</run/holder)")
 	holder := "sleep[" + strings.TrimSpace(n.Sh(t, "cat /run/holder")) + "]"
 	n.awaitNamedFirst(t, probes.NodeFSAvailable, diskProblem, "process sleep", "deleted file /var/lib/old.log, held open by "+holder, "restart "+holder)
 }
 
 func (n node) fillsItsLayer(t *testing.T) {
-	n.run(t, "untidy", critical, fmt.Sprintf("fallocate -l %d /tmp/big", n.excess(t, probes.NodeFSAvailable, 0.6)))
+	n.run(t, "untidy", critical, fmt.Sprintf("fallocate -l %d /tmp/big", n.diskExcess(t)))
 	n.awaitNamedFirst(t, probes.NodeFSAvailable, diskProblem, "pod default/untidy", "in writable layers")
 	n.Stop(t, lab.Kubelet)
 	n.Stop(t, lab.Containerd)
