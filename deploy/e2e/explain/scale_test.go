@@ -47,15 +47,17 @@ func fleet(b *testing.B, nodes int, visit func(path string, object any)) {
 	visit(podsPath, app)
 }
 
-// measure runs a command to the given exit status, and returns its time and peak memory in MiB.
-func measure(b *testing.B, exit int, name string, args ...string) (time.Duration, float64) {
+type cost struct{ seconds, cpuSeconds, peakMiB float64 }
+
+// measure runs a command to the given exit status.
+func measure(b *testing.B, exit int, name string, args ...string) cost {
 	b.Helper()
 	cmd, began := exec.Command(name, args...), time.Now()
 	if err := cmd.Run(); cmd.ProcessState.ExitCode() != exit {
 		b.Fatalf("%s: %v", cmd, err)
 	}
 	usage, _ := cmd.ProcessState.SysUsage().(*syscall.Rusage)
-	return time.Since(began), float64(usage.Maxrss) / 1024
+	return cost{time.Since(began).Seconds(), (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), float64(usage.Maxrss) / 1024}
 }
 
 func writeDump(b *testing.B, nodes int) string {
@@ -77,16 +79,16 @@ func writeDump(b *testing.B, nodes int) string {
 func BenchmarkFile(b *testing.B) {
 	small, large := writeDump(b, 500), writeDump(b, 5000)
 	for b.Loop() {
-		smallTime, smallPeak := measure(b, 1, lab.Binary(b), "explain", "pod", "app", "-f", small)
-		largeTime, largePeak := measure(b, 1, lab.Binary(b), "explain", "pod", "app", "-f", large)
+		few := measure(b, 1, lab.Binary(b), "explain", "pod", "app", "-f", small)
+		many := measure(b, 1, lab.Binary(b), "explain", "pod", "app", "-f", large)
 		info, err := os.Stat(large)
 		lab.Must(b, err)
 		b.ReportMetric(float64(info.Size()>>20), "file-MiB/5000")
-		b.ReportMetric(smallTime.Seconds(), "s/500")
-		b.ReportMetric(largeTime.Seconds(), "s/5000")
-		b.ReportMetric(smallPeak, "peak-MiB/500")
-		b.ReportMetric(largePeak, "peak-MiB/5000")
-		b.ReportMetric(largeTime.Seconds()/smallTime.Seconds(), "growth")
+		b.ReportMetric(few.seconds, "s/500")
+		b.ReportMetric(many.seconds, "s/5000")
+		b.ReportMetric(few.peakMiB, "peak-MiB/500")
+		b.ReportMetric(many.peakMiB, "peak-MiB/5000")
+		b.ReportMetric(many.seconds/few.seconds, "growth")
 	}
 }
 
@@ -119,14 +121,15 @@ func benchmarkLive(b *testing.B, nodes int, againstKubectl bool) {
 	})
 	writers.Wait()
 	for b.Loop() {
-		ours, peak := measure(b, 1, binary, "explain", "pod", "app", "--kubeconfig", c.Kubeconfig)
-		b.ReportMetric(ours.Seconds(), "s")
-		b.ReportMetric(peak, "peak-MiB")
+		ours := measure(b, 1, binary, "explain", "pod", "app", "--kubeconfig", c.Kubeconfig)
+		b.ReportMetric(ours.seconds, "s")
+		b.ReportMetric(ours.cpuSeconds, "cpu-s")
+		b.ReportMetric(ours.peakMiB, "peak-MiB")
 		if againstKubectl {
-			theirs, theirPeak := measure(b, 0, filepath.Join(lab.Tools(), "k8s/bin/kubectl"), "--kubeconfig", c.Kubeconfig, "--cache-dir", b.TempDir(), "get", "nodes,pods", "-A", "-o", "yaml")
-			b.ReportMetric(theirs.Seconds(), "kubectl-s")
-			b.ReportMetric(theirPeak, "kubectl-peak-MiB")
-			b.ReportMetric(ours.Seconds()/theirs.Seconds(), "of-kubectl")
+			theirs := measure(b, 0, filepath.Join(lab.Tools(), "k8s/bin/kubectl"), "--kubeconfig", c.Kubeconfig, "--cache-dir", b.TempDir(), "get", "nodes,pods", "-A", "-o", "yaml")
+			b.ReportMetric(theirs.seconds, "kubectl-s")
+			b.ReportMetric(theirs.peakMiB, "kubectl-peak-MiB")
+			b.ReportMetric(ours.seconds/theirs.seconds, "of-kubectl")
 		}
 	}
 }
