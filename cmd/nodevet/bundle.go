@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"nodevet/agent/config"
+	"nodevet/cmd/internal/cli"
 	"nodevet/cmd/nodevet/internal/bundle"
 	"nodevet/cmd/nodevet/internal/status"
 	"nodevet/probes/words"
@@ -39,11 +40,11 @@ Exit status: 0 it was written; 2 it was not; 3 the agent could not be reached, s
 			return nil
 		},
 	}
-	from := &source{settings: newSettings(cmd)}
-	from.addClusterFlags()
-	from.overrides = from.addKubectlFlags()
-	from.addHostFlags()
-	bind(from.settings, cmd.Flags().String, "listen", "the `address` of this host's agent, which has the history",
+	from := &source{Settings: cli.NewSettings(cmd)}
+	from.AddClusterFlags()
+	from.overrides = from.AddKubectlFlags()
+	from.AddHostFlags()
+	cli.Bind(from.Settings, cmd.Flags().String, "listen", "the `address` of this host's agent, which has the history",
 		func(c *config.Config) *string { return &c.Listen })
 	node := cmd.Flags().String("node", "", "fetch it from the agent on the node of this `name`")
 	_ = cmd.RegisterFlagCompletionFunc("node", from.completeNodes) // Fails only for a flag that does not exist.
@@ -65,11 +66,11 @@ Exit status: 0 it was written; 2 it was not; 3 the agent could not be reached, s
 // newAgentBundleCommand takes the agent's flags, so that `bundle --node` can pass on those of the agent's pod.
 func newAgentBundleCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: bundle.AgentCommand, Hidden: true, Args: cobra.NoArgs}
-	s := newSettings(cmd)
-	s.addAgentFlags()
-	addOutputFlag(cmd)
+	s := cli.NewSettings(cmd)
+	s.AddAgentFlags()
+	cli.AddOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		c, err := s.load()
+		c, err := s.Load()
 		if err != nil {
 			return err
 		}
@@ -113,12 +114,12 @@ func (s *source) bundleOfNode(ctx context.Context, name, path string) error {
 		b.Missing["everything on the host"] = unreached.Error()
 	}
 	b.AddNode(node, status.NewReport([]*status.Node{judge.Node(node)}, judge.Now, false))
-	if err := saveBundle(s.cmd, b, path); err != nil || unreached == nil {
+	if err := saveBundle(s.Cmd, b, path); err != nil || unreached == nil {
 		return err
 	}
-	s.cmd.PrintErrln(words.Printable(fmt.Sprintf("The bundle has only what the Node %s holds: %v.", name, unreached)))
-	s.cmd.PrintErrln("For the logs and configs, run `sudo nodevet bundle FILE` on the node itself.")
-	return exitUnknown
+	s.Cmd.PrintErrln(words.Printable(fmt.Sprintf("The bundle has only what the Node %s holds: %v.", name, unreached)))
+	s.Cmd.PrintErrln("For the logs and configs, run `sudo nodevet bundle FILE` on the node itself.")
+	return cli.ExitUnknown
 }
 
 func saveBundle(cmd *cobra.Command, b *bundle.Bundle, path string) error {

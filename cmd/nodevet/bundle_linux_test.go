@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"nodevet/cmd/internal/cli"
 	"nodevet/cmd/nodevet/internal/bundle"
 	"nodevet/probes"
 )
@@ -26,7 +27,7 @@ func bundleWith(t *testing.T, agent http.HandlerFunc) (b *bundle.Bundle, trace s
 	}
 	var out, complaints bytes.Buffer
 	args := []string{"bundle", "-", "--config", config, "--host-root", t.TempDir(), "--node-name", "w1", "--listen", server.Listener.Addr().String()}
-	if exit := run(t.Context(), args, nil, &out, &complaints); exit != exitOK {
+	if exit := run(t.Context(), args, nil, &out, &complaints); exit != cli.ExitOK {
 		t.Fatalf("exit status %d: %s", exit, &complaints)
 	}
 	b, err := bundle.Read(&out)

@@ -8,6 +8,7 @@ import (
 	"nodevet/agent/config"
 	"nodevet/agent/report"
 	"nodevet/agent/suite"
+	"nodevet/cmd/internal/cli"
 	"nodevet/probes"
 )
 
@@ -33,14 +34,14 @@ func newCheckCommand() *cobra.Command {
 
 // onePass is what check and preflight share: run the suite once, print it, and exit by its status.
 type onePass struct {
-	*settings
+	*cli.Settings
 	format *report.Format
 }
 
 func newOnePass(cmd *cobra.Command) onePass {
-	pass := onePass{settings: newSettings(cmd), format: addOutputFlag(cmd)}
-	pass.addHostFlags()
-	bind(pass.settings, cmd.Flags().Bool, "strict", "exit with status 1 on a warning too",
+	pass := onePass{Settings: cli.NewSettings(cmd), format: cli.AddOutputFlag(cmd)}
+	pass.AddHostFlags()
+	cli.Bind(pass.Settings, cmd.Flags().Bool, "strict", "exit with status 1 on a warning too",
 		func(c *config.Config) *bool { return &c.Strict })
 	return pass
 }
@@ -48,7 +49,7 @@ func newOnePass(cmd *cobra.Command) onePass {
 func (p onePass) newSuite(c *config.Config, stage probes.Stage) (*suite.Suite, error) {
 	checks, err := suite.New(c, stage)
 	if err == nil {
-		printNotes(p.cmd, checks)
+		printNotes(p.Cmd, checks)
 	}
 	return checks, err
 }
@@ -60,7 +61,7 @@ func printNotes(cmd *cobra.Command, checks *suite.Suite) {
 }
 
 func (p onePass) run(stage probes.Stage) error {
-	c, err := p.load()
+	c, err := p.Load()
 	if err != nil {
 		return err
 	}
@@ -68,7 +69,7 @@ func (p onePass) run(stage probes.Stage) error {
 	if err != nil {
 		return err
 	}
-	ctx := p.cmd.Context()
+	ctx := p.Cmd.Context()
 	checks.Kubelet.Look(ctx) // Nearly every check waits for this, so it goes first and alone.
 	results := checks.Header.WithChecks(probes.CheckAll(ctx, checks.Probes))
 	for _, source := range probes.SourcesOf(checks.Probes) {
@@ -79,14 +80,14 @@ func (p onePass) run(stage probes.Stage) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if err := report.Write(p.cmd.OutOrStdout(), *p.format, results, report.Checks); err != nil {
+	if err := report.Write(p.Cmd.OutOrStdout(), *p.format, results, report.Checks); err != nil {
 		return err
 	}
 	return exitStatusOf(results, c.Strict)
 }
 
 func (p onePass) list() error {
-	c, err := p.load()
+	c, err := p.Load()
 	if err != nil {
 		return err
 	}
@@ -94,17 +95,17 @@ func (p onePass) list() error {
 	if err != nil {
 		return err
 	}
-	return report.Write(p.cmd.OutOrStdout(), *p.format, report.NewCatalogue(checks.Probes), report.List)
+	return report.Write(p.Cmd.OutOrStdout(), *p.format, report.NewCatalogue(checks.Probes), report.List)
 }
 
-func exitStatusOf(results probes.Report, strict bool) exitStatus {
+func exitStatusOf(results probes.Report, strict bool) cli.ExitStatus {
 	warned := slices.ContainsFunc(results.Checks, func(r probes.Result) bool { return r.Status == probes.Warn })
 	switch {
 	case results.Status == probes.Fail, strict && warned:
-		return exitFailed
+		return cli.ExitFailed
 	case results.Status == probes.Unknown:
-		return exitUnknown
+		return cli.ExitUnknown
 	default:
-		return exitOK
+		return cli.ExitOK
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"nodevet/cmd/internal/cli"
 	"nodevet/probes"
 )
 
@@ -34,7 +35,7 @@ func saveFile(t *testing.T, path, content string) string {
 	return path
 }
 
-func runCheck(t *testing.T, root, args string) (status exitStatus, stdout, stderr string) {
+func runCheck(t *testing.T, root, args string) (status cli.ExitStatus, stdout, stderr string) {
 	t.Helper()
 	var out, errOut bytes.Buffer
 	status = run(t.Context(), append([]string{"check", "--host-root", root}, strings.Fields(args)...), nil, &out, &errOut)
@@ -45,16 +46,16 @@ func TestCheckExitStatus(t *testing.T) {
 	for _, c := range []struct {
 		free int
 		args string
-		want exitStatus
+		want cli.ExitStatus
 	}{
-		{900, "--only pid.available", exitOK},
-		{100, "--only pid.available", exitOK},
-		{100, "--only pid.available --strict", exitFailed},
-		{10, "--only pid.available", exitFailed},
-		{900, "--only pid.available,memory.available", exitUnknown},
-		{100, "--only pid.available,memory.available --strict", exitFailed},
-		{10, "--only pid.available,memory.available", exitFailed},
-		{900, "--only pid.available,memory.available --skip memory", exitOK},
+		{900, "--only pid.available", cli.ExitOK},
+		{100, "--only pid.available", cli.ExitOK},
+		{100, "--only pid.available --strict", cli.ExitFailed},
+		{10, "--only pid.available", cli.ExitFailed},
+		{900, "--only pid.available,memory.available", cli.ExitUnknown},
+		{100, "--only pid.available,memory.available --strict", cli.ExitFailed},
+		{10, "--only pid.available,memory.available", cli.ExitFailed},
+		{900, "--only pid.available,memory.available --skip memory", cli.ExitOK},
 	} {
 		if got, out, errOut := runCheck(t, hostWithFreePIDs(t, c.free), c.args); got != c.want || errOut != "" {
 			t.Errorf("%+v: got %d\n%s%s", c, got, out, errOut)
@@ -75,7 +76,7 @@ func TestCheckRefusesMistakesWithTheNearestName(t *testing.T) {
 		"--host-root /no/such":         "not a directory",
 		"--only docker --skip docker":  "no check",
 	} {
-		if got, out, errOut := runCheck(t, t.TempDir(), args); got != exitUsage || out != "" || !strings.Contains(errOut, want) {
+		if got, out, errOut := runCheck(t, t.TempDir(), args); got != cli.ExitUsage || out != "" || !strings.Contains(errOut, want) {
 			t.Errorf("%s: got %d, %q, %q", args, got, out, errOut)
 		}
 	}

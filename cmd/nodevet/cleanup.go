@@ -12,6 +12,7 @@ import (
 	"nodevet/agent/cluster"
 	"nodevet/agent/findings"
 	"nodevet/agent/report"
+	"nodevet/cmd/internal/cli"
 	"nodevet/probes"
 )
 
@@ -25,20 +26,20 @@ Stop the agents first: one that is running writes them back.`,
   nodevet cleanup w1`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	settings := newSettings(cmd)
-	settings.addClusterFlags()
-	format := addOutputFlag(cmd)
+	settings := cli.NewSettings(cmd)
+	settings.AddClusterFlags()
+	format := cli.AddOutputFlag(cmd)
 	all := cmd.Flags().Bool("all", false, "clean every Node")
 	dryRun := cmd.Flags().Bool("dry-run", false, "print what would be removed, and change nothing")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
 		if *all == (len(names) > 0) {
 			return errors.New("name the Nodes to clean, or give --all, but not both")
 		}
-		config, err := settings.load()
+		config, err := settings.Load()
 		if err != nil {
 			return err
 		}
-		client, err := cluster.Connect(clusterAccess(&config))
+		client, err := cluster.Connect(cli.ClusterAccess(&config))
 		if err != nil {
 			return err
 		}

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"nodevet/cmd/internal/cli"
 )
 
 const (
@@ -27,7 +29,7 @@ func newCleanupCluster() cleanupCluster {
 	return cleanupCluster{"a": fmt.Sprintf(markedNode, "a"), "b": fmt.Sprintf(cleanNode, "b"), "c": fmt.Sprintf(markedNode, "c")}
 }
 
-func (c cleanupCluster) run(t *testing.T, refused string, args ...string) (string, exitStatus) {
+func (c cleanupCluster) run(t *testing.T, refused string, args ...string) (string, cli.ExitStatus) {
 	t.Helper()
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /api/v1/nodes", func(w http.ResponseWriter, r *http.Request) {
@@ -65,15 +67,15 @@ func TestCleanupRemovesOnlyWhatTheAgentWrote(t *testing.T) {
 	const both = " 2 conditions and the annotation nodevet.io/findings\n"
 	for name, c := range map[string]struct {
 		args, refused, clean, output string
-		status                       exitStatus
+		status                       cli.ExitStatus
 	}{
 		"every page of Nodes": {args: "--all", clean: "abc", output: "a: removed" + both + "c: removed" + both},
 		"one Node, once":      {args: "c c", clean: "bc", output: "c: removed" + both},
 		"a dry run":           {args: "--all --dry-run", clean: "b", output: "a: would remove" + both + "c: would remove" + both},
-		"past a refusal":      {args: "--all", refused: "a", clean: "bc", output: "c: removed" + both + "nodevet: cleaning a:", status: exitUsage},
-		"a misspelt Node":     {args: "c typo", clean: "b", output: "nodevet: reading Nodes:", status: exitUsage},
-		"no Nodes named":      {clean: "b", output: "nodevet: name the Nodes", status: exitUsage},
-		"a Node and --all":    {args: "c --all", clean: "b", output: "nodevet: name the Nodes", status: exitUsage},
+		"past a refusal":      {args: "--all", refused: "a", clean: "bc", output: "c: removed" + both + "nodevet: cleaning a:", status: cli.ExitUsage},
+		"a misspelt Node":     {args: "c typo", clean: "b", output: "nodevet: reading Nodes:", status: cli.ExitUsage},
+		"no Nodes named":      {clean: "b", output: "nodevet: name the Nodes", status: cli.ExitUsage},
+		"a Node and --all":    {args: "c --all", clean: "b", output: "nodevet: name the Nodes", status: cli.ExitUsage},
 	} {
 		t.Run(name, func(t *testing.T) {
 			nodes := newCleanupCluster()
@@ -95,7 +97,7 @@ func TestCleanupRemovesOnlyWhatTheAgentWrote(t *testing.T) {
 
 func TestCleanupOfACleanClusterListsNoNodes(t *testing.T) {
 	nodes := newCleanupCluster()
-	if output, status := nodes.run(t, "", "--all"); status != exitOK {
+	if output, status := nodes.run(t, "", "--all"); status != cli.ExitOK {
 		t.Fatal(output)
 	}
 	output, _ := nodes.run(t, "", "--all", "-o", "json")

@@ -14,6 +14,7 @@ import (
 	"nodevet/agent/cluster"
 	"nodevet/agent/config"
 	"nodevet/agent/suite"
+	"nodevet/cmd/internal/cli"
 	"nodevet/probes/words"
 )
 
@@ -38,16 +39,16 @@ It takes the agent's flags too. It runs no check, opens no port and contacts no 
   nodevet config check --skip-paths config-for-the-nodes.yaml`,
 		Args: cobra.ExactArgs(1),
 	}
-	s := &settings{cmd: cmd}
-	s.addAgentFlags()
+	s := &cli.Settings{Cmd: cmd}
+	s.AddAgentFlags()
 	skipPaths := cmd.Flags().Bool("skip-paths", false, "do not open the files that the config names, which are on another host")
-	cmd.Flags().AddFlagSet(newAgentCommand().Flags())
+	cmd.Flags().AddFlagSet(cli.NewAgentCommand(version).Flags())
 	_ = cmd.Flags().MarkHidden("config") // FILE takes its place.
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if s.file = args[0]; s.file == "" {
+		if s.File = args[0]; s.File == "" {
 			return errors.New("the name of the config file is empty")
 		}
-		c, err := s.load()
+		c, err := s.Load()
 		if err != nil {
 			return err
 		}
@@ -60,9 +61,9 @@ It takes the agent's flags too. It runs no check, opens no port and contacts no 
 			err = fmt.Errorf("%w\nIf this config is for another host, add --skip-paths", err)
 		}
 		if err != nil {
-			return fmt.Errorf("%s: %w", s.file, err)
+			return fmt.Errorf("%s: %w", s.File, err)
 		}
-		_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s is valid\n", words.Line(s.file, longestLine))
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s is valid\n", words.Line(s.File, cli.LongestLine))
 		return err
 	}
 	return cmd
@@ -87,7 +88,7 @@ func checkForAgent(cmd *cobra.Command, c *config.Config) error {
 	if c.Kubeconfig == "" {
 		return nil
 	}
-	_, err = cluster.Connect(clusterAccess(c))
+	_, err = cluster.Connect(cli.ClusterAccess(c))
 	return err
 }
 

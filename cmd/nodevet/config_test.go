@@ -5,9 +5,11 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"nodevet/cmd/internal/cli"
 )
 
-func checkConfig(t *testing.T, text string, flags ...string) (exitStatus, string) {
+func checkConfig(t *testing.T, text string, flags ...string) (cli.ExitStatus, string) {
 	t.Helper()
 	file := filepath.Join(t.TempDir(), "config.yaml")
 	if err := os.WriteFile(file, []byte("apiVersion: nodevet/v1\n"+text), 0o600); err != nil {
@@ -32,12 +34,12 @@ func TestConfigCheckRefusesWhatTheAgentWould(t *testing.T) {
 		"kubeletConfig: /no/such": "--skip-paths",
 		"kubeconfig: /no/such":    "--skip-paths",
 	} {
-		if status, out := checkConfig(t, text); status != exitUsage || !strings.Contains(out, says) {
+		if status, out := checkConfig(t, text); status != cli.ExitUsage || !strings.Contains(out, says) {
 			t.Errorf("%s: %v: %s", text, status, out)
 		}
 	}
 	for _, flag := range []string{"--profile=kubadm", "--skipp=swap"} {
-		if status, out := checkConfig(t, "", flag); status != exitUsage {
+		if status, out := checkConfig(t, "", flag); status != cli.ExitUsage {
 			t.Errorf("%s: %v: %s", flag, status, out)
 		}
 	}
@@ -45,7 +47,7 @@ func TestConfigCheckRefusesWhatTheAgentWould(t *testing.T) {
 
 func TestConfigCheckAcceptsAConfigForAnotherHost(t *testing.T) {
 	status, out := checkConfig(t, "hostRoot: /no/such\nskip: [nodefs]", "--skip-paths", "--expose-status", "-o", "json")
-	if status != exitOK || !strings.HasSuffix(out, "config.yaml is valid\n") {
+	if status != cli.ExitOK || !strings.HasSuffix(out, "config.yaml is valid\n") {
 		t.Errorf("%v: %s", status, out)
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"nodevet/cmd/internal/cli"
 )
 
 func TestConfigCheckRefusesMistakesInOwnChecksOfAnyPool(t *testing.T) {
@@ -19,7 +21,7 @@ func TestConfigCheckRefusesMistakesInOwnChecksOfAnyPool(t *testing.T) {
 		"overrides: [{selector: p, settings: {checks: [" + check + ", stage: soon}]}}]": "stage",
 		"npdConfigs: [absent.json]":                                                     "absent.json",
 	} {
-		if status, out := checkConfig(t, text); status != exitUsage || !strings.Contains(out, says) {
+		if status, out := checkConfig(t, text); status != cli.ExitUsage || !strings.Contains(out, says) {
 			t.Errorf("%s: %v: %s", text, status, out)
 		}
 	}
@@ -39,7 +41,7 @@ func TestCheckRunsAPoolsScriptFromBesideTheConfig(t *testing.T) {
 	for pool, fails := range map[string]bool{"gpu": true, "web": false} {
 		var out strings.Builder
 		status := run(t.Context(), []string{"preflight", "--config", dir + "/config.yaml", "--host-root", dir, "--node-labels", "pool=" + pool}, nil, &out, &out)
-		if (status == exitFailed) != fails || strings.Contains(out.String(), "one is missing") != fails {
+		if (status == cli.ExitFailed) != fails || strings.Contains(out.String(), "one is missing") != fails {
 			t.Errorf("%s: %v: %s", pool, status, &out)
 		}
 	}
@@ -47,7 +49,7 @@ func TestCheckRunsAPoolsScriptFromBesideTheConfig(t *testing.T) {
 
 func TestAServiceGetsItsFilesAndLabelsInAFormThatItCanRead(t *testing.T) {
 	t.Chdir(t.TempDir())
-	cmd := newAgentCommand()
+	cmd := cli.NewAgentCommand(version)
 	if err := cmd.ParseFlags([]string{"--npd-config=a.json", "--npd-config=/b.json", "--node-labels=pool=gpu"}); err != nil {
 		t.Fatal(err)
 	}

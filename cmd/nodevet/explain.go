@@ -8,6 +8,7 @@ import (
 
 	"nodevet/agent/inventory"
 	"nodevet/agent/report"
+	"nodevet/cmd/internal/cli"
 	"nodevet/probes/words"
 )
 
@@ -48,7 +49,7 @@ func newExplainNodeCommand() *cobra.Command {
   kubectl get nodes -o json | nodevet explain node -f -`,
 		Args: cobra.MaximumNArgs(1),
 	}
-	format, from := addOutputFlag(cmd), newSource(cmd)
+	format, from := cli.AddOutputFlag(cmd), newSource(cmd)
 	cmd.ValidArgsFunction = from.completeNodes
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		return explainNodes(from, *format, strings.TrimPrefix(strings.Join(args, ""), "node/"))
@@ -60,10 +61,10 @@ func explainNodes(from *source, format report.Format, name string) error {
 	if err := from.open(); err != nil {
 		return err
 	}
-	nodes, err := from.nodes(from.cmd.Context(), name)
+	nodes, err := from.nodes(from.Cmd.Context(), name)
 	from.progress.Clear()
 	if err != nil {
 		return err
 	}
-	return report.Write(from.cmd.OutOrStdout(), format, from.config.Taints.Describe(from.inventory, nodes, time.Now()), report.Taints)
+	return report.Write(from.Cmd.OutOrStdout(), format, from.config.Taints.Describe(from.inventory, nodes, time.Now()), report.Taints)
 }

@@ -52,7 +52,7 @@ func (s *source) complete(resource string, namespaced bool, prefix, typed string
 	if namespaced {
 		namespace = cmp.Or(s.namespace, survey.Namespace)
 	}
-	ctx, cancel := context.WithTimeout(s.cmd.Context(), completionTimeout)
+	ctx, cancel := context.WithTimeout(s.Cmd.Context(), completionTimeout)
 	defer cancel()
 	names, _ := survey.Names(ctx, resource, namespace)
 	var offers []string

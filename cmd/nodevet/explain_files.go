@@ -75,7 +75,7 @@ func (s *source) listFiles() (files []string, err error) {
 }
 
 func (s *source) readFile(reader *dump.Reader, name string) error {
-	in := s.cmd.InOrStdin()
+	in := s.Cmd.InOrStdin()
 	if name == "-" {
 		name = "standard input"
 	} else {

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"nodevet/agent/placement"
+	"nodevet/cmd/internal/cli"
 )
 
 func replica(name, spec string) string {
@@ -38,7 +39,7 @@ func TestExplainTakesKubectlsHabits(t *testing.T) {
 		"node/g1":          "g1\n  nvidia.com/gpu",
 	} {
 		out, status := explain(t, shop(), append(strings.Fields(line), "-f", "-")...)
-		if !strings.Contains(out, want) || (status == exitFailed) != strings.Contains(out, "Pod shop/") || status == exitUsage {
+		if !strings.Contains(out, want) || (status == cli.ExitFailed) != strings.Contains(out, "Pod shop/") || status == cli.ExitUsage {
 			t.Errorf("explain %s: status %d:\n%s", line, status, out)
 		}
 	}
@@ -67,10 +68,10 @@ func TestADirectoryIsReadAsItsFiles(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if out, status := explain(t, "", "pod", "app", "-f", dir); status != exitUsage || !strings.Contains(out, `no pod "app"`) {
+	if out, status := explain(t, "", "pod", "app", "-f", dir); status != cli.ExitUsage || !strings.Contains(out, `no pod "app"`) {
 		t.Errorf("without -R: status %d, %s", status, out)
 	}
-	if out, status := explain(t, "", "pod", "app", "-R", "-f", dir); status != exitFailed {
+	if out, status := explain(t, "", "pod", "app", "-R", "-f", dir); status != cli.ExitFailed {
 		t.Errorf("with -R: status %d, %s", status, out)
 	}
 }
@@ -101,7 +102,7 @@ func TestAnExpiredListStartsAgainAndAMissingRightIsNamed(t *testing.T) {
 	defer server.Close()
 	t.Setenv("KUBECONFIG", filepath.Join(t.TempDir(), "none"))
 	out, status := explain(t, "", "pod", "app", "-n", "a", "--server", server.URL, "--as", "dev")
-	if status != exitUnknown || !strings.Contains(out, "g1 and g2") || !strings.Contains(out, "right to get and list persistentvolumeclaims") {
+	if status != cli.ExitUnknown || !strings.Contains(out, "g1 and g2") || !strings.Contains(out, "right to get and list persistentvolumeclaims") {
 		t.Errorf("status %d:\n%s", status, out)
 	}
 }

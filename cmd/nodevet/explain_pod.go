@@ -14,6 +14,7 @@ import (
 	"nodevet/agent/inventory"
 	"nodevet/agent/placement"
 	"nodevet/agent/report"
+	"nodevet/cmd/internal/cli"
 )
 
 // podQuestion is `explain pod`, with its flags.
@@ -44,7 +45,7 @@ Exit status: 0 the pod fits a node or has one; 1 it is blocked; 2 bad usage or i
   kubectl get nodes,pods -A -o json | nodevet explain pod app -f -`,
 		Args: cobra.ArbitraryArgs,
 	}
-	q := &podQuestion{source: newSource(cmd), format: addOutputFlag(cmd)}
+	q := &podQuestion{source: newSource(cmd), format: cli.AddOutputFlag(cmd)}
 	flags := cmd.Flags()
 	flags.StringVarP(&q.namespace, "namespace", "n", "", "look in this `namespace` (default: the context's; in files, any)")
 	flags.BoolVarP(&q.allNamespaces, "all-namespaces", "A", false, "look in every namespace")
@@ -81,13 +82,13 @@ func (q *podQuestion) run(cmd *cobra.Command, args []string) error {
 	case err != nil:
 		return err
 	case overview.Verdict == placement.Blocked:
-		return exitFailed
+		return cli.ExitFailed
 	case overview.Verdict != placement.Undecided:
 		return nil
 	case slices.Contains(overview.Unread, unreadNodes):
-		return exitUsage
+		return cli.ExitUsage
 	}
-	return exitUnknown
+	return cli.ExitUnknown
 }
 
 func (q *podQuestion) query(args []string) (*inventory.Query, error) {

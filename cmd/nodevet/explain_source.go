@@ -16,12 +16,13 @@ import (
 	"nodevet/agent/inventory"
 	"nodevet/agent/report"
 	"nodevet/agent/taints"
+	"nodevet/cmd/internal/cli"
 	"nodevet/probes/words"
 )
 
 // source is where explain gets its objects: files, a cluster, or a manifest from one and the rest from the other.
 type source struct {
-	*settings
+	*cli.Settings
 	files     []string
 	recursive bool
 	namespace string
@@ -35,22 +36,22 @@ type source struct {
 }
 
 func newSource(cmd *cobra.Command) *source {
-	s := &source{settings: newSettings(cmd)}
-	s.addClusterFlags()
-	s.overrides = s.addKubectlFlags()
+	s := &source{Settings: cli.NewSettings(cmd)}
+	s.AddClusterFlags()
+	s.overrides = s.AddKubectlFlags()
 	cmd.Flags().StringArrayVarP(&s.files, "filename", "f", nil, "read objects from this YAML or JSON `file` or directory (repeatable; - is standard input)")
 	cmd.Flags().BoolVarP(&s.recursive, "recursive", "R", false, "read the directories within a directory too")
 	return s
 }
 
 func (s *source) open() (err error) {
-	s.inventory, s.progress = inventory.New(), report.NewProgress(s.cmd.ErrOrStderr())
-	s.config, err = s.load()
+	s.inventory, s.progress = inventory.New(), report.NewProgress(s.Cmd.ErrOrStderr())
+	s.config, err = s.Load()
 	return err
 }
 
 func (s *source) connect() (*cluster.Survey, error) {
-	access := clusterAccess(&s.config)
+	access := cli.ClusterAccess(&s.config)
 	access.Overrides = s.overrides
 	client, err := cluster.Connect(access)
 	if err != nil {

@@ -14,9 +14,10 @@ import (
 	"testing"
 
 	"nodevet/agent/placement"
+	"nodevet/cmd/internal/cli"
 )
 
-func explain(t *testing.T, stdin string, args ...string) (string, exitStatus) {
+func explain(t *testing.T, stdin string, args ...string) (string, cli.ExitStatus) {
 	t.Helper()
 	var out strings.Builder
 	status := run(t.Context(), append([]string{"explain"}, args...), strings.NewReader(stdin), &out, &out)
@@ -51,7 +52,7 @@ func TestIncidentsGetTheSchedulersVerdictAndSoundAdvice(t *testing.T) {
 			if json.Unmarshal(wanted, &want) != nil || json.Unmarshal([]byte(out), &got) != nil {
 				t.Fatalf("want %s\ngot %s", wanted, out)
 			}
-			if !slices.Equal(got.Fits, want.Fits) || want.BlockedBy != nil && !reflect.DeepEqual(blockedBy(got), want.BlockedBy) || (status == exitFailed) != (len(want.Fits) == 0) {
+			if !slices.Equal(got.Fits, want.Fits) || want.BlockedBy != nil && !reflect.DeepEqual(blockedBy(got), want.BlockedBy) || (status == cli.ExitFailed) != (len(want.Fits) == 0) {
 				t.Errorf("status %d, fits %v, blocked by %v", status, got.Fits, blockedBy(got))
 			}
 			for _, name := range want.Names {
@@ -112,7 +113,7 @@ func TestExplainSaysWhatIsWrongWithTheQuestion(t *testing.T) {
 		"the namespace with -n":                     {dump, []string{"pod", "a/app"}},
 		"holds no Node":                             {waitingPod("a"), []string{"pod", "app"}},
 	} {
-		if out, status := explain(t, c.stdin, append(c.args, "-f", "-")...); status != exitUsage || !strings.Contains(out, want) {
+		if out, status := explain(t, c.stdin, append(c.args, "-f", "-")...); status != cli.ExitUsage || !strings.Contains(out, want) {
 			t.Errorf("%v: status %d, %s", c.args, status, out)
 		}
 	}
@@ -157,7 +158,7 @@ func TestExplainFollowsPagesAndNamesWhatItMayNotRead(t *testing.T) {
 	defer server.Close()
 	t.Setenv("KUBECONFIG", filepath.Join(t.TempDir(), "none"))
 	out, status := explain(t, "", "pod", "app", "-n", "a", "--api-server", server.URL)
-	if status != exitFailed || !strings.Contains(out, "g1 and g2") || !strings.Contains(out, "Not allowed to read: pods in vault.") {
+	if status != cli.ExitFailed || !strings.Contains(out, "g1 and g2") || !strings.Contains(out, "Not allowed to read: pods in vault.") {
 		t.Errorf("status %d:\n%s", status, out)
 	}
 }

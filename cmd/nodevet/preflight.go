@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"nodevet/agent/config"
+	"nodevet/cmd/internal/cli"
 	"nodevet/probes"
 	"nodevet/probes/distro"
 )
@@ -20,13 +21,13 @@ It changes nothing, needs no credentials, and contacts no address but --server. 
 		Args: cobra.NoArgs,
 	}
 	pass, flags := newOnePass(cmd), cmd.Flags()
-	bind(pass.settings, flags.String, "role", "the `role` that this host will have: worker or control-plane",
+	cli.Bind(pass.Settings, flags.String, "role", "the `role` that this host will have: worker or control-plane",
 		func(c *config.Config) *string { return &c.Role })
-	bind(pass.settings, flags.String, "server", "also try the API server at this `URL`",
+	cli.Bind(pass.Settings, flags.String, "server", "also try the API server at this `URL`",
 		func(c *config.Config) *string { return &c.Server })
-	bind(pass.settings, flags.String, "server-ca", "verify the server's certificate against this PEM `file`",
+	cli.Bind(pass.Settings, flags.String, "server-ca", "verify the server's certificate against this PEM `file`",
 		func(c *config.Config) *string { return &c.ServerCA })
-	completeFlag(cmd, "role", distro.Roles())
+	cli.CompleteFlag(cmd, "role", distro.Roles())
 	cmd.RunE = func(*cobra.Command, []string) error { return pass.run(probes.BeforeJoin) }
 	return cmd
 }

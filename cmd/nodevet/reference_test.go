@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"nodevet/agent/report"
+	"nodevet/cmd/internal/cli"
 )
 
 var rewriteReference = flag.Bool("rewrite-reference", false, "write docs/checks.md from the code")
@@ -31,7 +32,7 @@ func listChecks(t *testing.T, args ...string) string {
 	t.Helper()
 	var out, errs strings.Builder
 	args = append([]string{"check", "--list", "--host-root", t.TempDir()}, args...)
-	if status := run(t.Context(), args, nil, &out, &errs); status != exitOK {
+	if status := run(t.Context(), args, nil, &out, &errs); status != cli.ExitOK {
 		t.Fatalf("%v: %s", status, errs.String())
 	}
 	return out.String()

@@ -15,6 +15,7 @@ import (
 
 	"nodevet/agent/service"
 	"nodevet/agent/suite"
+	"nodevet/cmd/internal/cli"
 	"nodevet/probes/words"
 )
 
@@ -42,10 +43,10 @@ func newInstallCommand() *cobra.Command {
   nodevet service install --kubeconfig /etc/kubernetes/kubelet.conf`,
 		Args: cobra.NoArgs,
 	}
-	s := newSettings(cmd)
-	s.addAgentFlags()
+	s := cli.NewSettings(cmd)
+	s.AddAgentFlags()
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		command, err := s.agentCommand()
+		command, err := agentCommand(s)
 		if err != nil {
 			return err
 		}
@@ -65,8 +66,8 @@ func newInstallCommand() *cobra.Command {
 }
 
 // agentCommand returns the command line of an agent with the flags that were given, once they are known to be good.
-func (s *settings) agentCommand() (service.Command, error) {
-	c, err := s.load()
+func agentCommand(s *cli.Settings) (service.Command, error) {
+	c, err := s.Load()
 	if err != nil {
 		return service.Command{}, err
 	}
@@ -77,7 +78,7 @@ func (s *settings) agentCommand() (service.Command, error) {
 		return service.Command{}, fmt.Errorf("--listen: %w", err)
 	}
 	var command service.Command
-	s.cmd.Flags().Visit(func(flag *pflag.Flag) {
+	s.Cmd.Flags().Visit(func(flag *pflag.Flag) {
 		command.Flags = append(command.Flags, "--"+flag.Name+"="+flagText(flag))
 	})
 	command.Program, err = os.Executable()

@@ -6,16 +6,18 @@ import (
 	"testing"
 
 	"github.com/spf13/cobra"
+
+	"nodevet/cmd/internal/cli"
 )
 
 func agentFlagsFor(t *testing.T, args ...string) ([]string, error) {
 	t.Helper()
-	s := newSettings(&cobra.Command{})
-	s.addAgentFlags()
-	if err := s.cmd.ParseFlags(args); err != nil {
+	s := cli.NewSettings(&cobra.Command{})
+	s.AddAgentFlags()
+	if err := s.Cmd.ParseFlags(args); err != nil {
 		t.Fatal(err)
 	}
-	command, err := s.agentCommand()
+	command, err := agentCommand(s)
 	return command.Flags, err
 }
 

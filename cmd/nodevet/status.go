@@ -16,6 +16,7 @@ import (
 	"nodevet/agent/cluster"
 	"nodevet/agent/inventory"
 	"nodevet/agent/report"
+	"nodevet/cmd/internal/cli"
 	"nodevet/cmd/nodevet/internal/status"
 	"nodevet/probes/words"
 )
@@ -49,7 +50,7 @@ Exit status: 1 a node is failing; otherwise 3 a node is unknown; otherwise 0.`,
 	flags.StringVarP(&s.format, "output", "o", "text", "print in this `format`: text, wide, name, json or yaml")
 	flags.BoolVarP(&s.watch, "watch", "w", false, "go on, and print each node whose state or problem changes")
 	flags.BoolVar(&s.noHeaders, "no-headers", false, "print only the table's rows, one for each node")
-	completeFlag(cmd, "output", statusFormats())
+	cli.CompleteFlag(cmd, "output", statusFormats())
 	cmd.ValidArgsFunction = s.completeNodes
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		for _, name := range args {
@@ -96,7 +97,7 @@ func (s *statusCommand) run(ctx context.Context) error {
 	if s.watch {
 		return s.follow(ctx, answer, time.Since(began), read)
 	}
-	return map[status.State]exitStatus{status.Failing: exitFailed, status.Unknown: exitUnknown}[answer.Worst()]
+	return map[status.State]cli.ExitStatus{status.Failing: cli.ExitFailed, status.Unknown: cli.ExitUnknown}[answer.Worst()]
 }
 
 func (s *statusCommand) wants(name string) bool {
@@ -180,7 +181,7 @@ func (s *statusCommand) print(answer status.Report, changes bool) error {
 		format = report.JSON
 	case s.format == "yaml":
 		if format = report.YAML; changes {
-			s.cmd.Println("---")
+			s.Cmd.Println("---")
 		}
 	case s.format == "name":
 		text = status.PrintNames
@@ -189,7 +190,7 @@ func (s *statusCommand) print(answer status.Report, changes bool) error {
 	case len(s.names) > 0 && !table.Wide && !table.NoHeaders:
 		text = status.PrintDetails
 	}
-	return report.Write(s.cmd.OutOrStdout(), format, answer, text)
+	return report.Write(s.Cmd.OutOrStdout(), format, answer, text)
 }
 
 // follow lists again and again. A watch would need another right, and has no event for an agent that has fallen silent.
@@ -207,16 +208,16 @@ func (s *statusCommand) follow(ctx context.Context, last status.Report, took tim
 			continue
 		}
 		if err != nil && !blind {
-			s.cmd.PrintErrln("nodevet: still trying: " + words.Printable(err.Error()))
+			s.Cmd.PrintErrln("nodevet: still trying: " + words.Printable(err.Error()))
 		} else if err == nil && blind {
-			s.cmd.PrintErrln("nodevet: the cluster answers again")
+			s.Cmd.PrintErrln("nodevet: the cluster answers again")
 		}
 		if blind = err != nil; blind {
 			continue
 		}
 		changed, gone := answer.Changes(last)
 		if last, took = answer, time.Since(began); len(gone) > 0 {
-			s.cmd.PrintErrln("nodevet: no longer listed: " + words.Printable(words.Few(gone)))
+			s.Cmd.PrintErrln("nodevet: no longer listed: " + words.Printable(words.Few(gone)))
 		}
 		if len(changed.Nodes) > 0 {
 			if err := s.print(changed, true); err != nil {

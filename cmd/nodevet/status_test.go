@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nodevet/agent/findings"
+	"nodevet/cmd/internal/cli"
 	"nodevet/cmd/nodevet/internal/status"
 	"nodevet/probes"
 )
@@ -60,7 +61,7 @@ func cordonedFor(age time.Duration) func(*fleetNode) {
 	}
 }
 
-func runOnFleet(t *testing.T, nodes []*fleetNode, args ...string) (string, exitStatus) {
+func runOnFleet(t *testing.T, nodes []*fleetNode, args ...string) (string, cli.ExitStatus) {
 	t.Helper()
 	var in, out bytes.Buffer
 	for _, n := range nodes {
@@ -123,7 +124,7 @@ func TestStatusOfEachKindOfNode(t *testing.T) {
 		if err := json.Unmarshal([]byte(out), &answer); err != nil {
 			t.Fatalf("%s: %v in %s", name, err, out)
 		}
-		wantExit := map[status.State]exitStatus{status.Failing: exitFailed, status.Unknown: exitUnknown}[c.state]
+		wantExit := map[status.State]cli.ExitStatus{status.Failing: cli.ExitFailed, status.Unknown: cli.ExitUnknown}[c.state]
 		if answer.Nodes[0].State != c.state || exit != wantExit || !strings.Contains(out, c.says) {
 			t.Errorf("%s: want %s and %q, got exit status %d and %s", name, c.state, c.says, exit, out)
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"nodevet/agent/report"
+	"nodevet/cmd/internal/cli"
 	"nodevet/probes"
 )
 
@@ -15,7 +16,7 @@ var version = "dev"
 
 func newVersionCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs}
-	format := addOutputFlag(cmd)
+	format := cli.AddOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		return report.Write(cmd.OutOrStdout(), *format, report.Build{
 			APIVersion: probes.APIVersion,

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"github.com/spf13/cobra"
@@ -9,39 +9,42 @@ import (
 	"nodevet/agent/report"
 )
 
-func addOutputFlag(cmd *cobra.Command) *report.Format {
+// AddOutputFlag declares --output.
+func AddOutputFlag(cmd *cobra.Command) *report.Format {
 	format := report.Text
 	cmd.Flags().VarP(&format, "output", "o", "print as text, json or yaml")
-	completeFlag(cmd, "output", report.Formats())
+	CompleteFlag(cmd, "output", report.Formats())
 	return &format
 }
 
-// addClusterFlags declares the flags that clusterAccess reads.
-func (s *settings) addClusterFlags() {
-	flags := s.cmd.Flags()
-	bind(s, flags.String, "kubeconfig", "reach the cluster with this kubeconfig `file`",
+// AddClusterFlags declares the flags that ClusterAccess reads.
+func (s *Settings) AddClusterFlags() {
+	flags := s.Cmd.Flags()
+	Bind(s, flags.String, "kubeconfig", "reach the cluster with this kubeconfig `file`",
 		func(c *config.Config) *string { return &c.Kubeconfig })
-	bind(s, flags.String, "context", "use this context of the kubeconfig",
+	Bind(s, flags.String, "context", "use this context of the kubeconfig",
 		func(c *config.Config) *string { return &c.Context })
-	bind(s, flags.String, "api-server", "reach the API server at this `URL` instead",
+	Bind(s, flags.String, "api-server", "reach the API server at this `URL` instead",
 		func(c *config.Config) *string { return &c.APIServer })
 }
 
-// addKubectlFlags adds the rest of kubectl's connection flags, such as --server, --token and --as. The result
+// AddKubectlFlags adds the rest of kubectl's connection flags, such as --server, --token and --as. The result
 // goes into cluster.Access. The namespace is left to the command.
-func (s *settings) addKubectlFlags() *clientcmd.ConfigOverrides {
+func (s *Settings) AddKubectlFlags() *clientcmd.ConfigOverrides {
 	overrides, names := &clientcmd.ConfigOverrides{}, clientcmd.RecommendedConfigOverrideFlags("")
 	names.CurrentContext, names.ContextOverrideFlags.Namespace = clientcmd.FlagInfo{}, clientcmd.FlagInfo{}
 	names.ClusterOverrideFlags.APIServer.ShortName = "s"
-	clientcmd.BindOverrideFlags(overrides, s.cmd.Flags(), names)
+	clientcmd.BindOverrideFlags(overrides, s.Cmd.Flags(), names)
 	return overrides
 }
 
-func clusterAccess(c *config.Config) cluster.Access {
+// ClusterAccess says which cluster the settings name.
+func ClusterAccess(c *config.Config) cluster.Access {
 	return cluster.Access{Kubeconfig: c.Kubeconfig, Context: c.Context, Server: c.APIServer}
 }
 
-func completeFlag[S ~string](cmd *cobra.Command, flag string, values []S) {
+// CompleteFlag offers the shell a fixed list of values.
+func CompleteFlag[S ~string](cmd *cobra.Command, flag string, values []S) {
 	names := make([]string, len(values))
 	for i, value := range values {
 		names[i] = string(value)

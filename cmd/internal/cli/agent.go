@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"context"
@@ -14,7 +14,8 @@ import (
 	"nodevet/probes"
 )
 
-func newAgentCommand() *cobra.Command {
+// NewAgentCommand returns the command that both programs have.
+func NewAgentCommand(version string) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "agent",
 		Short: "Check this host for ever, serve metrics and publish node conditions",
@@ -24,29 +25,30 @@ In a pod, or with --kubeconfig, it also publishes conditions and Events on its N
 It never uses $KUBECONFIG or ~/.kube/config.`,
 		Args: cobra.NoArgs,
 	}
-	s, format := newSettings(cmd), addOutputFlag(cmd)
-	s.addAgentFlags()
+	s, format := NewSettings(cmd), AddOutputFlag(cmd)
+	s.AddAgentFlags()
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		c, err := s.load()
+		c, err := s.Load()
 		if err != nil {
 			return err
 		}
-		return runAgent(cmd.Context(), &c, *format, cmd.OutOrStdout(), cmd.ErrOrStderr())
+		return runAgent(cmd.Context(), &c, version, *format, cmd.OutOrStdout(), cmd.ErrOrStderr())
 	}
 	allowServiceManager(cmd)
 	return cmd
 }
 
-func (s *settings) addAgentFlags() {
-	s.addHostFlags()
-	s.addClusterFlags()
-	bind(s, s.cmd.Flags().String, "listen", "serve HTTP on this `address`",
+// AddAgentFlags declares every flag of the agent but --output.
+func (s *Settings) AddAgentFlags() {
+	s.AddHostFlags()
+	s.AddClusterFlags()
+	Bind(s, s.Cmd.Flags().String, "listen", "serve HTTP on this `address`",
 		func(c *config.Config) *string { return &c.Listen })
-	bind(s, s.cmd.Flags().Bool, "expose-status", "serve /status to other hosts, not only on loopback",
+	Bind(s, s.Cmd.Flags().Bool, "expose-status", "serve /status to other hosts, not only on loopback",
 		func(c *config.Config) *bool { return &c.ExposeStatus })
 }
 
-func runAgent(ctx context.Context, c *config.Config, format report.Format, results, logs io.Writer) error {
+func runAgent(ctx context.Context, c *config.Config, version string, format report.Format, results, logs io.Writer) error {
 	log := slog.New(slog.NewTextHandler(logs, nil))
 	// client-go would repeat, at every retry, the errors that the agent logs once.
 	klog.SetSlogLogger(slog.New(slog.DiscardHandler))

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"nodevet/agent/config"
@@ -6,33 +6,33 @@ import (
 	"nodevet/probes/docker"
 )
 
-// addHostFlags declares the flags of every command that runs the checks.
-func (s *settings) addHostFlags() {
-	flags := s.cmd.Flags()
-	bind(s, flags.String, "profile", "the distribution's `name`, or auto to detect it",
+// AddHostFlags declares the flags of every command that runs the checks.
+func (s *Settings) AddHostFlags() {
+	flags := s.Cmd.Flags()
+	Bind(s, flags.String, "profile", "the distribution's `name`, or auto to detect it",
 		func(c *config.Config) *string { return &c.Profile })
-	bind(s, flags.String, "host-root", "read the host through this `directory`, as in a container",
+	Bind(s, flags.String, "host-root", "read the host through this `directory`, as in a container",
 		func(c *config.Config) *string { return &c.HostRoot })
-	bind(s, flags.StringSlice, "only", "run only these `checks`, by id or prefix",
+	Bind(s, flags.StringSlice, "only", "run only these `checks`, by id or prefix",
 		func(c *config.Config) *[]string { return &c.Only })
-	bind(s, flags.StringSlice, "skip", "leave out these `checks`, by id or prefix",
+	Bind(s, flags.StringSlice, "skip", "leave out these `checks`, by id or prefix",
 		func(c *config.Config) *[]string { return &c.Skip })
-	bind(s, flags.String, "kubelet-config", "take the kubelet's thresholds from this `file` instead of discovering them",
+	Bind(s, flags.String, "kubelet-config", "take the kubelet's thresholds from this `file` instead of discovering them",
 		func(c *config.Config) *string { return &c.KubeletConfig })
-	bind(s, flags.String, "kubelet-version", "the kubelet's `version`, which decides some defaults and formulas",
+	Bind(s, flags.String, "kubelet-version", "the kubelet's `version`, which decides some defaults and formulas",
 		func(c *config.Config) *string { return &c.KubeletVersion })
-	bind(s, flags.String, "cri-endpoint", "the container runtime's `socket`, instead of the kubelet's",
+	Bind(s, flags.String, "cri-endpoint", "the container runtime's `socket`, instead of the kubelet's",
 		func(c *config.Config) *string { return &c.CRIEndpoint })
 	bindWithEnv(s, "docker-host", "DOCKER_HOST", "the Docker engine's `address`",
 		func(c *config.Config) *string { return &c.DockerHost })
-	bind(s, flags.StringSlice, "docker-editions", "accept only these Docker `editions`",
+	Bind(s, flags.StringSlice, "docker-editions", "accept only these Docker `editions`",
 		func(c *config.Config) *[]string { return &c.DockerEditions })
 	bindWithEnv(s, "node-name", "NODE_NAME", "the `name` of this host's Node",
 		func(c *config.Config) *string { return &c.NodeName })
-	bind(s, flags.StringToString, "node-labels", "apply the config's overrides for these `labels`, where there is no Node to have them",
+	Bind(s, flags.StringToString, "node-labels", "apply the config's overrides for these `labels`, where there is no Node to have them",
 		func(c *config.Config) *map[string]string { return &c.NodeLabels })
 	npdConfigs := flags.StringSlice("npd-config", nil, "also run the rules in this JSON `file` of node-problem-detector's; repeatable")
 	s.overlays = append(s.overlays, func(c *config.Config) { c.NPDConfigs = append(c.NPDConfigs, *npdConfigs...) })
-	completeFlag(s.cmd, "profile", distro.Names())
-	completeFlag(s.cmd, "docker-editions", docker.Editions())
+	CompleteFlag(s.Cmd, "profile", distro.Names())
+	CompleteFlag(s.Cmd, "docker-editions", docker.Editions())
 }
