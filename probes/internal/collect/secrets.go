@@ -1,8 +1,6 @@
 package collect
 
 import (
-	"bytes"
-	"encoding/json"
 	"regexp"
 	"slices"
 	"strings"
@@ -25,7 +23,7 @@ var (
 
 	setting     = lazy(`^([\s-]*)((?:\S*"\.)?["']?([\w./-]+)["']?\s*(?::\s|:$|=)\s*)(.*)$`)
 	inlineTable = lazy(`[{,]\s*["']?([\w./-]+)["']?\s*[:=]`)
-	tomlTable   = lazy(`^\s*\[.*\.(auths?|headers?)\]\s*$`)
+	tomlTable   = lazy(`^\s*\[.*\.(auths?|headers?)\s*\]\s*#?$`)
 	// flagWithValue allows for quotes and continued lines, as k3s's installer writes them.
 	flagWithValue = lazy(`((?:^|[\s"'=])--?([\w-]+)(?:=|["']?(?:[ \t]|\\?\n)+))('[^'\n]*'|"[^"\n]*"|[^\s"'\\-]\S*)?`)
 	urlPassword   = lazy(`://[^\s/:"]*:(\S+)@`)
@@ -44,7 +42,7 @@ type secrets struct {
 
 func (s *secrets) remember(value string) {
 	const shortest = 8 // Anything shorter may well be an ordinary word too.
-	if value = strings.Trim(value, "\"'[], \t\\"); len(value) >= shortest && value[0] != '/' {
+	if value = strings.Trim(strings.TrimSuffix(value, " #"), "\"'[], \t\\"); len(value) >= shortest && value[0] != '/' {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.values = append(s.values, value)
@@ -111,7 +109,7 @@ func (s *secrets) commandLine(args []string) string {
 func secretFlag(name string) bool { return name == "t" || namesSecret(name) }
 
 func isSwitch(value string) bool {
-	return slices.Contains([]string{"true", "false", `""`, "{}", "[]"}, strings.TrimRight(value, ", "))
+	return slices.Contains([]string{"true", "false", `""`, "{}", "[]"}, strings.TrimRight(value, ", #"))
 }
 
 func (s *secrets) flags(text string) string {
@@ -138,115 +136,4 @@ func (s *secrets) rememberPasswords(text string) {
 	for _, match := range urlPassword().FindAllStringSubmatch(text, -1) {
 		s.remember(match[1])
 	}
-}
-
-// config masks a file of YAML, TOML, JSON or flags. It goes by lines, since the file that matters may not parse.
-func (s *secrets) config(text string) string {
-	var indented bytes.Buffer
-	if json.Indent(&indented, []byte(text), "", "  ") == nil {
-		text = indented.String()
-	}
-	var (
-		out     strings.Builder
-		inTable bool
-		value   hiddenValue
-	)
-	for line := range strings.Lines(text) {
-		line = strings.TrimRight(line, "\r\n")
-		if before, _, found := strings.Cut(line, " # "); found && strings.Count(before, `"`)%2 == 0 {
-			line = before + " #"
-		}
-		trimmed := strings.TrimSpace(line)
-		parts := setting().FindStringSubmatch(line)
-		switch {
-		case value.continuesOn(line):
-			if parts == nil {
-				s.remember(strings.TrimPrefix(trimmed, "- "))
-			}
-			line = line[:indentOf(line)] + redact.Mask
-		case strings.HasPrefix(trimmed, "#"), strings.HasPrefix(trimmed, ";"):
-			line = "#" // A comment can say anything. Its line stays, for the errors that give a line's number.
-		case strings.HasPrefix(trimmed, "["):
-			inTable = tomlTable().MatchString(line)
-		case parts != nil && !isSwitch(parts[4]) && (inTable || namesSecret(parts[3]) || holdsSecret(parts[4])):
-			if namesSecret(parts[3]) {
-				s.remember(parts[4])
-			}
-			value, line = hiddenValueOf(len(parts[1]), parts[4]), parts[1]+parts[2]+redact.Mask
-		}
-		out.WriteString(line + "\n")
-	}
-	return redactLines(s.flags(out.String()))
-}
-
-// holdsSecret looks into a value such as {password = "..."}.
-func holdsSecret(value string) bool {
-	return strings.Contains(value, "{") &&
-		slices.ContainsFunc(inlineTable().FindAllStringSubmatch(value, -1), func(match []string) bool { return namesSecret(match[1]) })
-}
-
-// hiddenValue follows a masked value over further lines. The zero value has none.
-type hiddenValue struct {
-	open   bool
-	indent int
-	// closer ends the value, where it is not the indentation that does.
-	closer string
-}
-
-func hiddenValueOf(indent int, start string) hiddenValue {
-	value := hiddenValue{open: true, indent: indent}
-	for _, quotes := range []string{`"""`, `'''`} {
-		if strings.Count(start, quotes) == 1 {
-			value.closer = quotes
-		}
-	}
-	if strings.Count(start, "[") > strings.Count(start, "]") && strings.HasPrefix(start, "[") {
-		value.closer = "]"
-	}
-	return value
-}
-
-func (v *hiddenValue) continuesOn(line string) bool {
-	indent := indentOf(line)
-	switch {
-	case !v.open, indent == len(line):
-		return false
-	case v.closer != "":
-		v.open = !strings.Contains(line, v.closer)
-		return true
-	}
-	// YAML lets a list stand as far left as its key.
-	v.open = indent > v.indent || indent == v.indent && strings.HasPrefix(line[indent:], "- ")
-	return v.open
-}
-
-func indentOf(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }
-
-// redactLines masks each line by itself, which is far quicker than the whole, and makes it safe to print.
-func redactLines(text string) string {
-	const longestLine, longestKey = 8 << 10, 100
-	var out strings.Builder
-	keyLines := 0
-	for line := range strings.Lines(text) {
-		line = strings.TrimRight(line, "\r\n")
-		body := keyBody().MatchString(line)
-		hidden := keyLines > 0 || body
-		switch {
-		case strings.Contains(line, "-----END "):
-			keyLines = 0
-		case body && keyLines <= 1:
-			keyLines = 1 // The log begins inside a key, whose last line is short.
-		case strings.Contains(line, "PRIVATE KEY-----"):
-			keyLines = longestKey
-		default:
-			keyLines--
-		}
-		if hidden {
-			line = redact.Mask
-		}
-		// The first cut bounds the work, and the second removes whatever secret the first has split.
-		line = words.Clip(redact.Text(words.Clip(line, 4*longestLine)), longestLine)
-		out.WriteString(words.Printable(strings.ReplaceAll(line, "\t", "    ")) + "\n")
-	}
-	return out.String()
 }

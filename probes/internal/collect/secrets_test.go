@@ -21,11 +21,13 @@ func TestConfigsLoseTheirSecretsAndKeepTheirSettings(t *testing.T) {
 			"[plugins.cri.registry.configs.\"r.io\".auth]\nusername = \"LEAK\"\npassword = \"LEAK\"\n[plugins.cri.registry.headers]\nX-Mine = [\n\"LEAK\",\n]\n[plugins.cri]\nsandbox_image = \"pause:3\"\n",
 			`sandbox_image = "pause:3"`,
 		},
-		"TOML strings":     {"password = \"\"\"\nLEAK\n\"\"\"\nconfigs.\"r.io\".auth.auth = \"LEAK\"\nversion = 2\n", "version = 2"},
-		"JSON on one line": {`{"log-opts":{"splunk-token":"LEAK"},"proxies":{"http-proxy":"http://u:LE/AK@LEAK@proxy:3128"},"auths":{"r.io":{"x":"LEAK"}},"debug":true}`, "proxy:3128"},
-		"comments":         {"# the password is LEAK\nmaxPods: 1 # was LEAK\n", "#\nmaxPods: 1"},
-		"flags":            {"--token=LEAK\n--etcd-s3-secret-key LEAK\n--node-ip=10.0.0.1 -t LEAK\n", "--node-ip=10.0.0.1"},
-		"Windows lines":    {"token:\r\n  LEAK\r\nmaxPods: 1\r\n", "maxPods: 1\n"},
+		"TOML strings":      {"password = \"\"\"\nLEAK\n\"\"\"\nconfigs.\"r.io\".auth.auth = \"LEAK\"\nversion = 2\n", "version = 2"},
+		"JSON on one line":  {`{"log-opts":{"splunk-token":"LEAK"},"proxies":{"http-proxy":"http://u:LE/AK@LEAK@proxy:3128"},"auths":{"r.io":{"x":"LEAK"}},"debug":true}`, "proxy:3128"},
+		"comments":          {"# the password is LEAK\nmaxPods: 1 # was LEAK\n", "#\nmaxPods: 1"},
+		"tight comments":    {"maxPods: 1 #was LEAK\nport: 2\t# LEAK\nname = \"a #b\" # LEAK\n", `name = "a #b"`},
+		"a table's comment": {"[registry.headers] # ours\nX-Mine = \"LEAK\"\n[registry]\nversion = 2\n", "version = 2"},
+		"flags":             {"--token=LEAK\n--etcd-s3-secret-key LEAK\n--node-ip=10.0.0.1 -t LEAK\n", "--node-ip=10.0.0.1"},
+		"Windows lines":     {"token:\r\n  LEAK\r\nmaxPods: 1\r\n", "maxPods: 1\n"},
 	} {
 		if got := new(secrets).config(c.text); strings.Contains(got, "LEAK") || !strings.Contains(got, c.kept) {
 			t.Errorf("%s became:\n%s", name, got)
@@ -57,5 +59,13 @@ func TestAKeyInALogGoesEvenWithoutItsFirstLine(t *testing.T) {
 	got := redactLines(body + "\nLEAK==\n-----END EC PRIVATE KEY-----\n12:00 -----BEGIN EC PRIVATE KEY-----\n12:00 " + body + "\n12:00 LEAK==\n12:00 -----END EC PRIVATE KEY-----\nstarted\x1b[2J\n")
 	if strings.Contains(got, "LEAK") || strings.Contains(got, "\x1b") || !strings.Contains(got, "\nstarted") {
 		t.Errorf("got:\n%s", got)
+	}
+}
+
+func TestASecretBeforeACommentIsRememberedWithoutIt(t *testing.T) {
+	s := new(secrets)
+	s.config("token: 'hunter2hunter2' # ours\n")
+	if got := s.replacer().Replace("sent hunter2hunter2"); got != "sent xxxxx" {
+		t.Errorf("got %q", got)
 	}
 }

@@ -40,13 +40,17 @@ var rules = []rule{
 	newRule(`(?i)(proxy=|\s|^|")[\w.%-]+:[^\s/@"]+@([\w.-]+:\d|tcp\()`, "@${2}", "@"),
 	newRule(`(?i)(authorization(?:`+quote+`)?[:=]\s*\[?(?:`+quote+`)?(?:(?:bearer|basic|token|negotiate) )?)[^\s"'\\\]]+`, "", "authorization"),
 	newRule(`(?i)(\bbearer )[\w.~+/=-]{8,}`, "", "bearer "),
-	newRule(`(?i)(`+secretName+`(?:`+quote+`)?\s*[:=]\s*`+quote+`)(?:[^"'\\\n]|\\+[^"'\\\n])+`, "", names...),
+	// A quoted value ends at its own kind of quote, and may hold the other.
+	newRule(`(?i)(`+secretName+`(?:`+quote+`)?\s*[:=]\s*\\*")(?:[^"\\\n]|\\+[^"\\\n])+`, "", names...),
+	newRule(`(?i)(`+secretName+`(?:`+quote+`)?\s*[:=]\s*\\*')(?:[^'\\\n]|\\+[^'\\\n])*(?:[^'",\\\n])`, "", names...),
 	newRule(`(?i)(`+secretName+`(?:`+quote+`)?(?:=|:\b)|[?&]sig=)[^\s"'\\&]+`, "", append([]string{"sig="}, names...)...),
 	// After a colon and a space, only a line of YAML, or a value that is no word: "failed to fetch token: timeout" holds no secret.
 	newRule(`(?im)(^[ \t-]*[\w.-]*`+secretName+`[ \t]*[:=][ \t]+)[^\s"'\\].*$`, "", names...),
 	newRule(`(?i)((?:password|passwd|passphrase): )[^\s"'\\]+`, "", "pass"),
 	newRule(`(?i)(`+secretName+`: )[\w+/=.-]*(?:[a-z][\w+/=.-]*\d|\d[\w+/=.-]*[a-z])[\w+/=.-]{4,}`, "", names...),
-	newRule(`(?i)(--[\w-]*`+secretName+` +)[^\s-]\S*`, "", "--"),
+	newRule(`(?i)(--[\w-]*`+secretName+` +)(?:'[^'\n]*'|"[^",\n][^"\n]*")`, "", "--"),
+	// A quote at the end is left, since it may close a string of JSON.
+	newRule(`(?i)(--[\w-]*`+secretName+` +)(?:[^\s-]\S*)?[^\s",\\-]`, "", "--"),
 	newRule(`(?i)(\bauth(?:`+quote+`)?\s*[:=]\s*(?:`+quote+`)?)[A-Za-z0-9+/=]{8,}`, "", "auth"),
 	// These are known by their form: a JWT, a bootstrap token, k3s's token, and the keys of AWS, GitHub, GitLab and Docker Hub.
 	newRule(`()\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*`, "", "eyj"),

@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 )
@@ -12,6 +13,7 @@ func TestSecretsAreMasked(t *testing.T) {
 		"Authorization: Bearer %", `"Authorization":["Basic %"]`, "with bearer %", `-H \"Authorization: Basic %\"`,
 		"--token=%", "--token %", "--registry-password %", "K3S_TOKEN=%", "AWS_SECRET_ACCESS_KEY=%",
 		`password="a b %"`, `{"password":"%"}`, `err="bad {\"identitytoken\":\"%\"}"`, `password = '%'`, "Password:% Auth:",
+		`password="it's %"`, `password: 'a "b" %'`, `--password "a b %"`, `--password 'a b %'`,
 		"  token: %", "a\n  client-key-data: %\nb", "login with password: %", "rejected token: %", `{"auth": "%"}`,
 		"https://blob/x?X-Amz-Signature=%&a=b", "https://blob/x?sv=1&sig=%",
 		"token abcdef.% is invalid", "used abcdef.%.", "got eyJhbGciOiJSUzI1NiJ9.eyJhdWQiOlsi.%",
@@ -33,6 +35,19 @@ func TestOrdinaryErrorsAreKept(t *testing.T) {
 	} {
 		if got := Text(text); got != text {
 			t.Errorf("%q became %q", text, got)
+		}
+	}
+}
+
+func TestALineOfJSONStaysValid(t *testing.T) {
+	for _, text := range []string{"run k3s --token LEAK", `it ran "k3s --token LEAK"`, `password="LEAK"`, "password='LEAK", "it needs --token "} {
+		before, _ := json.MarshalIndent([]string{text, "next"}, "", " ")
+		var after strings.Builder
+		for line := range strings.Lines(string(before)) {
+			after.WriteString(Text(line))
+		}
+		if !json.Valid([]byte(after.String())) || strings.Contains(after.String(), "LEAK") {
+			t.Errorf("%s became %s", before, &after)
 		}
 	}
 }
