@@ -34,9 +34,11 @@ type Declared struct {
 
 type builder struct {
 	Declared
-	all   []probes.Probe
-	notes []string
-	feeds map[feedKey]*feed
+	all []probes.Probe
+	// builtIn is how many of all are nodevet's own.
+	builtIn int
+	notes   []string
+	feeds   map[feedKey]*feed
 	// pools says which programs wait for each other, by the index of their probes.
 	pools map[*pool][]int
 	own   *pool
@@ -44,7 +46,10 @@ type builder struct {
 
 // Attach returns the probes with the user's checks after them, and a sentence for each setting that is not honoured.
 func Attach(all []probes.Probe, d Declared) (attached []probes.Probe, notes []string, err error) {
-	b := &builder{Declared: d, all: slices.Clone(all), feeds: map[feedKey]*feed{}, pools: map[*pool][]int{}, own: newPool(d.MaxPrograms)}
+	b := &builder{Declared: d, all: slices.Clone(all), builtIn: len(all), feeds: map[feedKey]*feed{}, pools: map[*pool][]int{}, own: newPool(d.MaxPrograms)}
+	if err := b.roomFor(len(d.Checks)); err != nil {
+		return nil, nil, err
+	}
 	for i := range d.Checks {
 		if err := b.addOwn(&d.Checks[i]); err != nil {
 			return nil, nil, fmt.Errorf("checks: %s: %w", cmp.Or(words.Line(d.Checks[i].ID, 100), fmt.Sprint("entry ", i+1)), err)
@@ -58,11 +63,19 @@ func Attach(all []probes.Probe, d Declared) (attached []probes.Probe, notes []st
 			return nil, nil, fmt.Errorf("%s: %w", words.Printable(path), err)
 		}
 	}
-	if count := len(b.all) - len(all); count > mostChecks {
-		return nil, nil, fmt.Errorf("there are %d checks and rules of your own, and the limit is %d", count, mostChecks)
+	if err := b.roomFor(0); err != nil {
+		return nil, nil, err
 	}
 	b.allowForQueues()
 	return b.all, b.notes, nil
+}
+
+// roomFor refuses too many checks before they are built, which would take long.
+func (b *builder) roomFor(more int) error {
+	if count := len(b.all) - b.builtIn + more; count > mostChecks {
+		return fmt.Errorf("there are %d checks and rules of your own, and the limit is %d", count, mostChecks)
+	}
+	return nil
 }
 
 // allowForQueues gives each program's check the time to wait for all the others of its pool, should they all hang.

@@ -53,7 +53,7 @@ func expectAll(t *testing.T, h *host.Host, cases map[string]string) {
 func TestFilesAndSysctls(t *testing.T) {
 	fixture := hosttest.New(t, hosttest.Files{
 		"/proc/sys/vm/max_map_count": "65530\n", "/proc/sys/net/ipv4/conf/eth0.5/range": "1\t2\n",
-		"/etc/mode": "\ufeffon\r\n", "/etc/password": "hunter2",
+		"/etc/mode": "\ufeffon\r\n", "/etc/password": "hunter2", "/run/secrets/db": "hunter2", "/etc/api-token.txt": "hunter2",
 	})
 	expectAll(t, fixture.Host, map[string]string{
 		"sysctl: {name: vm.max_map_count, min: 262144}":             "fail MyCheckFailed: vm.max_map_count is 65530, below 262144; mend it",
@@ -63,6 +63,8 @@ func TestFilesAndSysctls(t *testing.T) {
 		"file: {path: /etc/mode, equals: 'on'}":                     "pass",
 		"file: {path: /etc/mode, min: 1}":                           "unknown NotANumber",
 		"file: {path: /etc/password, equals: other}":                "a text of 7 B",
+		"file: {path: /run/secrets/db, equals: hunter2}":            "pass",
+		"file: {path: /etc/api-token.txt, min: 1}":                  "a text of 7 B",
 		"{file: {path: /etc/mode, absent: true}, severity: warn}":   "warn MyCheckFailed: /etc/mode exists",
 		"{file: {path: /etc/none}, reason: Missing}":                "fail Missing",
 		"service: {name: chronyd}":                                  "unknown",
@@ -87,6 +89,15 @@ func TestEndpoints(t *testing.T) {
 		"http: {url: '" + server.URL + "/bad?key=hunter2'}":         "status 503",
 		"{http: {url: '" + server.URL + "/hang'}, timeout: 100ms}":  "gave no answer in 100ms",
 		"tcp: {address: '" + server.Listener.Addr().String() + "'}": "pass",
+	})
+}
+
+func TestAnUntrustedCertificateIsNamed(t *testing.T) {
+	server := httptest.NewTLSServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	defer server.Close()
+	expectAll(t, &host.Host{}, map[string]string{
+		"http: {url: '" + server.URL + "'}":                 "answers with a certificate that is not trusted",
+		"http: {url: '" + server.URL + "', insecure: true}": "pass",
 	})
 }
 

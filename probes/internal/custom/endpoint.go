@@ -114,9 +114,12 @@ func within(ctx context.Context, name string, timeout time.Duration, ask func(co
 	defer cancel()
 	result, err := ask(ctx)
 	_, unresolved := errors.AsType[*net.DNSError](err)
+	untrusted, isUntrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
 	case err == nil:
 		return result
+	case isUntrusted:
+		return failing("%s answers with a certificate that is not trusted: %v", name, untrusted.Err)
 	case probes.Starved(err):
 		return probes.Unreadable(name, err)
 	case unresolved: // Name servers that are away would fail the check on every node.

@@ -1,6 +1,7 @@
 package custom
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -198,8 +199,8 @@ func (f *feed) judge(ctx context.Context, r *rule, declared *probes.Custom) prob
 	absent := errors.Is(err, fs.ErrNotExist) || errors.Is(err, kernlog.ErrNone)
 	switch {
 	case r.failing:
-		result := probes.Failed(declared.Reason, "%s", r.resumed)
-		if r.line != "" || r.resumed == "" {
+		result := probes.Failed(declared.Reason, "%s", cmp.Or(r.resumed, fmt.Sprintf("%s last matched at %s", f.Location, words.Moment(r.last))))
+		if r.line != "" || r.effect == whileFrequent && r.resumed == "" {
 			result.Message = r.describe(redact.Text(r.line))
 		}
 		result.Cause = f.causeOf(r)

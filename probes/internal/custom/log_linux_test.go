@@ -186,7 +186,9 @@ func TestLogCounterSubtractsRevertsAndForgets(t *testing.T) {
 
 func TestMistakesInAnNPDFileAreRefused(t *testing.T) {
 	for text, want := range map[string]string{
-		"{\n,}":                  "line 2",
+		"{\n,}": "line 2",
+		`{"plugin": "kmsg", "rules": [{}` + strings.Repeat(`,{"type":"temporary"}`, 40_000) + "]}":                                    "there are 40001 checks",
+		`{"plugin": "custom", "rules": [{"type": "temporary", "path": "log-counter", "args": ["--journald-source=a", "--count=0"]}]}`: "--count from 1",
 		"{}":                     "no plugin",
 		`{"plugin": "kmesg"}`:    "kmsg",
 		`{"plugin": "journald"}`: "pluginConfig.source",
@@ -196,7 +198,27 @@ func TestMistakesInAnNPDFileAreRefused(t *testing.T) {
 		`{"plugin": "custom", "rules": [{"type": "temporary", "path": "x", "timeout": "9s"}]}`: "within that of",
 	} {
 		if _, _, err := loadNPD(t, &host.Host{}, text); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s: got %v, want %s", text, err, want)
+			t.Errorf("%.200s: got %v, want %s", text, err, want)
 		}
 	}
+}
+
+func TestNotesAreBounded(t *testing.T) {
+	var keys strings.Builder
+	for i := range 1000 {
+		fmt.Fprintf(&keys, `"k%d": 0,`, i)
+	}
+	_, notes, err := loadNPD(t, &host.Host{}, "{"+keys.String()+`"plugin": "custom"}`)
+	if err != nil || len(notes) != 101 || !strings.Contains(notes[100], "more settings") {
+		t.Errorf("got %d notes and %v", len(notes), err)
+	}
+}
+
+func TestAFailureKnownOnlyFromACheckpointSaysWhenItMatched(t *testing.T) {
+	follow(t, "log: {file: /app.log, pattern: ERROR}", func(f *followed) {
+		f.write("a new ERROR")
+		f.after(2*time.Second, "says: a new ERROR")
+		f.restart()
+		f.after(2*time.Second, "fail MyCheckFailed: /app.log last matched at")
+	})
 }

@@ -60,6 +60,11 @@ func (d *npdDuration) UnmarshalText(text []byte) (err error) {
 }
 
 func (b *builder) note(file *npdFile, format string, args ...any) {
+	const mostNotes = 100
+	if len(b.notes) >= mostNotes {
+		b.notes = append(b.notes[:mostNotes], "more settings are not honoured than can be listed here")
+		return
+	}
 	note := words.Line(filepath.Base(file.path)+": "+fmt.Sprintf(format, args...), 500)
 	if !slices.Contains(b.notes, note) {
 		b.notes = append(b.notes, note)
@@ -74,8 +79,14 @@ func (b *builder) addNPDFile(path string) error {
 	if len(text) > largestFile {
 		return fmt.Errorf("the file is larger than the limit of %s", words.Bytes(largestFile))
 	}
-	var kind struct{ Plugin, InvokeInterval, APIEndpoint, ExportPeriod string }
+	var kind struct {
+		Plugin, InvokeInterval, APIEndpoint, ExportPeriod string
+		Rules, Conditions                                 []json.RawMessage
+	}
 	if err := decodeNPD(text, &kind); err != nil {
+		return err
+	}
+	if err := b.roomFor(max(len(kind.Rules), len(kind.Conditions))); err != nil {
 		return err
 	}
 	before, file := len(b.all), &npdFile{path: path}

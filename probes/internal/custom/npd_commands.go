@@ -103,8 +103,8 @@ func (b *builder) logCounter(p *probes.Probe, file *npdFile, args []string) erro
 	if err := b.parseFlags(file, flags, args); err != nil {
 		return err
 	}
-	if *identifier == "" || r.count > mostCounted {
-		return fmt.Errorf("log-counter needs --journald-source, and a --count of at most %d", mostCounted)
+	if *identifier == "" || r.count < 1 || r.count > mostCounted {
+		return fmt.Errorf("log-counter needs --journald-source, and a --count from 1 to %d", mostCounted)
 	}
 	if r.pattern, err = npdPattern("--pattern", *match); *revert != "" {
 		r.revert, revertedErr = npdPattern("--revert-pattern", *revert)

@@ -13,6 +13,7 @@ import (
 
 	"nodevet/probes"
 	"nodevet/probes/host"
+	"nodevet/probes/internal/logs"
 	"nodevet/probes/internal/redact"
 	"nodevet/probes/words"
 )
@@ -106,7 +107,7 @@ func (s *SysctlSpec) attach(p *probes.Probe, h *host.Host) error {
 }
 
 // judge returns the test of a value. Runs of white space count as one space, since the kernel puts tabs between figures.
-func (w Wanted) judge(subject string) (func(text string) probes.Result, error) {
+func (w Wanted) judge(name string) (func(text string) probes.Result, error) {
 	matches, err := compile("matches", w.Matches)
 	notMatches, notErr := compile("notMatches", w.NotMatches)
 	if w.Min != nil && w.Max != nil && *w.Min > *w.Max {
@@ -117,38 +118,40 @@ func (w Wanted) judge(subject string) (func(text string) probes.Result, error) {
 		value := strings.Join(strings.Fields(text), " ")
 		switch {
 		case w.Equals != nil && value != strings.Join(strings.Fields(string(*w.Equals)), " "):
-			return failing("%s is %s, and should be %s", subject, shown(subject, text), shown(subject, string(*w.Equals)))
+			return failing("%s is %s, and should be %s", name, shown(name, text), shown(name, string(*w.Equals)))
 		case matches != nil && !matches.MatchString(text):
-			return failing("%s does not match `%s`", subject, w.Matches)
+			return failing("%s does not match `%s`", name, w.Matches)
 		case notMatches != nil && notMatches.MatchString(text):
-			return failing("%s matches `%s`", subject, w.NotMatches)
+			return failing("%s matches `%s`", name, w.NotMatches)
 		case w.Min != nil || w.Max != nil:
-			return w.judgeNumber(subject, value)
+			return w.judgeNumber(name, value)
 		case w.Equals != nil:
-			return probes.Passed("%s is %s", subject, shown(subject, text))
+			return probes.Passed("%s is %s", name, shown(name, text))
 		}
-		return probes.Passed("%s holds what it should", subject)
+		return probes.Passed("%s holds what it should", name)
 	}, errors.Join(err, notErr)
 }
 
-func (w Wanted) judgeNumber(subject, value string) probes.Result {
+func (w Wanted) judgeNumber(name, value string) probes.Result {
 	spell := func(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) }
 	number, err := strconv.ParseFloat(value, 64)
 	switch {
 	case err != nil || strings.ContainsAny(value, "nN"): // NaN and Inf parse too.
-		return probes.Undecided("NotANumber", "%s is %s, which is not a number", subject, shown(subject, value))
+		return probes.Undecided("NotANumber", "%s is %s, which is not a number", name, shown(name, value))
 	case w.Min != nil && number < *w.Min:
-		return failing("%s is %s, below %s", subject, value, spell(*w.Min))
+		return failing("%s is %s, below %s", name, value, spell(*w.Min))
 	case w.Max != nil && number > *w.Max:
-		return failing("%s is %s, above %s", subject, value, spell(*w.Max))
+		return failing("%s is %s, above %s", name, value, spell(*w.Max))
 	}
-	return probes.Passed("%s is %s", subject, value)
+	return probes.Passed("%s is %s", name, value)
 }
 
 // shown quotes a short value. The message goes on the Node, so a long one, or one in a file named like a secret, is only measured.
-func shown(subject, value string) string {
+func shown(name, value string) string {
 	const longest = 64
-	if labelled := subject + "=" + value; len(value) > longest || strings.Contains(value, "\n") || redact.Text(labelled) != labelled {
+	labelled := name + "=" + value
+	private := osOf(name) != "" && logs.ContainsAny(strings.ToLower(name), "secret", "token", "passw", "credential", ".key")
+	if private || len(value) > longest || strings.Contains(value, "\n") || redact.Text(labelled) != labelled {
 		return "a text of " + words.Bytes(int64(len(value)))
 	}
 	return fmt.Sprintf("%q", strings.Join(strings.Fields(value), " "))
