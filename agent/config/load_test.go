@@ -105,3 +105,17 @@ func TestOverridesApplyInOrderAndLeaveTheConfigAsItWas(t *testing.T) {
 		t.Errorf("%v apply to labels that are not known", applied)
 	}
 }
+
+func FuzzConfig(f *testing.F) {
+	f.Add(sample)
+	f.Add(header + "taints: [{key: a*, class: role}]\nchecks: [{id: a, file: {path: /a, equals: 1}}]\noverrides: [{selector: a=b, settings: {holds: {fail: 1s}}}]\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		config, err := parse(strings.NewReader(text))
+		if err != nil {
+			return
+		}
+		if applied, _ := config.ForLabels(map[string]string{"a": "b"}); applied.validateSettings() != nil {
+			t.Errorf("%q loads, but is not valid with its overrides", text)
+		}
+	})
+}

@@ -24,3 +24,12 @@ func TestWindowsEventsAreSpeltOnOneLine(t *testing.T) {
 		t.Error("an event that is cut short is accepted")
 	}
 }
+
+func FuzzParse(f *testing.F) {
+	f.Add(`<Event><System><Provider Name="disk"/><EventID>153</EventID></System><EventData><Data Name="a">b</Data><Data>c</Data></EventData></Event>`)
+	f.Fuzz(func(t *testing.T, rendered string) {
+		if event, _ := Parse(rendered); len(event.Data) > 48 {
+			t.Errorf("it has %d values", len(event.Data))
+		}
+	})
+}

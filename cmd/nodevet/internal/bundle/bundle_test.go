@@ -2,7 +2,10 @@ package bundle
 
 import (
 	"bytes"
+	"compress/gzip"
+	"io"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -52,4 +55,27 @@ func TestTheAgentsFlagsArePassedOnExpanded(t *testing.T) {
 	if want := []string{"/nodevet", AgentCommand, "--listen=10.0.0.7:1", "--host-root=/host"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
+}
+
+func FuzzArchive(f *testing.F) {
+	var packed bytes.Buffer
+	_ = (&Bundle{Summary: "s", Files: map[string]string{"logs/a": "b"}, Missing: map[string]string{"c": "d"}}).Write(&packed)
+	unpacked, _ := gzip.NewReader(&packed)
+	seed, _ := io.ReadAll(unpacked)
+	f.Add(seed)
+	f.Fuzz(func(t *testing.T, archive []byte) {
+		var sent bytes.Buffer
+		stored, _ := gzip.NewWriterLevel(&sent, gzip.NoCompression)
+		_, _ = stored.Write(archive)
+		_ = stored.Close()
+		b, err := Read(&sent)
+		if err != nil {
+			return
+		}
+		for name := range b.Files {
+			if !filepath.IsLocal(name) {
+				t.Errorf("it holds %q", name)
+			}
+		}
+	})
 }
