@@ -132,7 +132,7 @@ func (r renderer) notePriority() {
 		}
 	case len(clearable) > 0:
 		r.note("%s, so the scheduler may yet make room", r.preemption(clearable[0]))
-	case r.Best == nil || !r.Best.OnlyCrowded():
+	case r.Best == nil || !r.Best.BlockedOnlyByPods():
 	case !r.Pod.MayPreempt() && r.Cycle.Victims(r.Best, r.Pod.Outranks) != nil:
 		r.detail("it outranks the pods in its way, but its preemptionPolicy is Never, from the priority class %s", r.Pod.Spec.PriorityClassName)
 	case r.Pod.Spec.PriorityClassName != "":

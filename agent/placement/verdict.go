@@ -3,7 +3,6 @@ package placement
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -111,83 +110,6 @@ func (r renderer) addNodeVerdict() {
 	}
 }
 
-func (r renderer) concludeUndecided() {
-	if r.Disputed {
-		r.headline("is undecided: the scheduler refused it, and nodevet cannot find why")
-	} else {
-		r.headline("is undecided: something that may block it could not be judged")
-	}
-	if len(r.Unjudged) > 0 {
-		r.detail("not judged: %s", words.List(r.report.NotEvaluated))
-	}
-	r.detail("every rule that was judged passes on %s", r.share())
-	var next []Step
-	if kinds := r.missingKinds(); len(kinds) > 0 || r.Disputed && !r.Live && r.LacksPods() {
-		next = append(next, r.collect(kinds))
-	} else if r.PodsUnread {
-		next = append(next, Step{Text: "ask for the right to list pods in all namespaces, or for the output of this command, to give to -f", Commands: []string{objects.CollectCommand(nil)}})
-	}
-	for _, gap := range r.Unjudged {
-		if gap.Next != "" {
-			next = append(next, Step{Text: gap.Next})
-		}
-	}
-	if hint := schedulerHint(r.report.SchedulerMessage); hint != "" && r.Disputed {
-		next = []Step{{Text: hint}}
-	}
-	if len(next) == 0 {
-		next = []Step{r.lastResort()}
-	}
-	r.report.Fixes = []Fix{{Steps: next}}
-}
-
-func (r renderer) lastResort() Step {
-	switch {
-	case !r.Disputed:
-		return Step{Text: "look into what was not judged; once the pod exists, the scheduler's message in `kubectl describe pod` says whether it matters"}
-	case r.Live:
-		return Step{Text: "ask again in 5 minutes, by when the scheduler has tried again; if it still refuses, look for plugins or extenders in its configuration"}
-	}
-	return Step{Text: "collect the objects again, all at one time; if the scheduler still refuses, look for plugins or extenders in its configuration", Commands: []string{objects.CollectCommand(nil)}}
-}
-
-func (r renderer) missingKinds() (kinds []*objects.Kind) {
-	for _, gap := range r.Unjudged {
-		for _, kind := range gap.Kinds {
-			if !slices.Contains(kinds, kind) {
-				kinds = append(kinds, kind)
-			}
-		}
-	}
-	return kinds
-}
-
-func (r renderer) collect(kinds []*objects.Kind) Step {
-	var names []string
-	for _, kind := range kinds {
-		names = append(names, kind.Plural)
-	}
-	if len(names) == 0 {
-		names = []string{"other pods"}
-	}
-	text := "the input lacks " + words.List(names) + ": give -f the output of this command"
-	if r.Live {
-		text = "ask for the right to get and list " + words.List(names) + ", or for the output of this command, to give to -f"
-	}
-	return Step{Text: text, Commands: []string{objects.CollectCommand(kinds)}}
-}
-
-// schedulerHint knows the scheduler's words for rules that are in its own configuration, which no API shows.
-func schedulerHint(message string) string {
-	switch {
-	case strings.Contains(message, "scheduler-enforced node affinity"):
-		return "the scheduler's profile adds a node affinity to every pod: read addedAffinity in its configuration, then add or label a node to meet that, or name another profile in schedulerName"
-	case strings.Contains(message, "extender"):
-		return "a scheduler extender refused the pod or did not answer: read its log"
-	}
-	return ""
-}
-
 func (r renderer) concludeFits() {
 	r.headline("fits %s", r.share())
 	if victims := r.Victims[r.Best]; victims != nil {
@@ -233,97 +155,4 @@ func (r renderer) share() string {
 		return "the only node (" + r.Passing[0].Name + ")"
 	}
 	return fmt.Sprintf("%d of %d nodes (%s)", len(r.Passing), len(r.Candidates), words.Few(filter.Names(r.Passing)))
-}
-
-func (r renderer) misfit() string {
-	switch {
-	case len(r.Passing) > 0:
-		return fmt.Sprintf("fits only nodes that do not run %s (%s)", r.os(), words.Few(filter.Names(r.Passing)))
-	case len(r.Candidates) == 1:
-		return "does not fit the only node"
-	case len(r.Candidates) == 2:
-		return "fits neither node"
-	}
-	return fmt.Sprintf("fits none of the %d nodes", len(r.Candidates))
-}
-
-func (r renderer) concludeNoNode() {
-	reasons := plan.Foremost(r.Best)
-	first := reasons[0].Explain(r.Cycle, r.Best)
-	switch {
-	case r.Rollout != nil && r.Pod.Exists():
-		r.headline("%s, because its rollout is in its own way", r.misfit())
-		r.detail("the pod fits %s in place of %s, from another revision, which the Deployment keeps until a new pod is ready", r.Rollout.Node.Name, r.Rollout.Old.ID)
-	case len(r.Passing) > 0:
-		r.headline("%s", r.misfit())
-	default:
-		r.headline("%s, because of %s", r.misfit(), first.Brief)
-	}
-	text := r.lead(reasons[0], first) + r.introduce() + " " + first.Predicate
-	var others []string
-	for _, reason := range reasons[1:] {
-		if !reason.Why().Shared {
-			others = append(others, r.brief(reason, r.Best))
-		}
-	}
-	if len(others) > 0 {
-		text += "; the pod is also stopped there by " + words.Few(slices.Compact(others))
-	}
-	r.detail("%s", text)
-	r.tellRunnerUp(reasons[0])
-	r.report.Fixes = r.fixes()
-}
-
-// tellRunnerUp gives the cause on the node that the second way out is aimed at.
-func (r renderer) tellRunnerUp(first filter.Reason) {
-	const longestHeadline = 120
-	i := slices.IndexFunc(r.Options, func(o plan.Option) bool { return o.Action == plan.Clear && o.Node != r.Best })
-	if i < 0 {
-		return
-	}
-	node := r.Options[i].Node
-	reason := plan.Foremost(node)[0]
-	w := reason.Explain(r.Cycle, node)
-	r.detail("node %s %s", node.Name, w.Predicate)
-	if r.Rollout == nil && len(r.Passing) == 0 && reason.Why().Key != first.Why().Key && len(r.report.Headline)+len(w.Brief) < longestHeadline {
-		r.report.Headline += " and " + w.Brief
-	}
-}
-
-// lead says what holds for all the nodes, before the best one is told of.
-func (r renderer) lead(first filter.Reason, w filter.Wording) string {
-	lacksIt := func(n *filter.Candidate) bool { return n.RunsOS && n.Selected && !plan.Has(n, first) }
-	switch {
-	case !r.Best.Selected:
-		return "no node matches " + w.Brief + "; "
-	case len(r.Candidates) == 1:
-	case r.Workerless() && !r.MeantForRole():
-		return "the cluster has no worker; "
-	case first.Why().Kind == filter.KindResources && first.Why().Evictable && !slices.ContainsFunc(r.Candidates, lacksIt):
-		return "no node that it may use has enough to spare; "
-	}
-	return ""
-}
-
-// introduce names the best node and says why it is the one that matters.
-func (r renderer) introduce() string {
-	best := r.Best
-	sole := func(is func(*filter.Candidate) bool) bool { return is(best) && len(r.Where(is)) == 1 }
-	alike := len(r.Where(func(n *filter.Candidate) bool { return plan.Alike(n, best) })) - 1
-	switch name := "node " + best.Name; {
-	case len(r.Candidates) == 1:
-		return name
-	case sole(func(n *filter.Candidate) bool { return n.RunsOS }):
-		return fmt.Sprintf("%s, the only %s node,", name, r.os())
-	case sole(func(n *filter.Candidate) bool { return n.Selected }):
-		return name + ", the only node that the pod selects,"
-	case sole(func(n *filter.Candidate) bool { return n.IsWorker() }):
-		return name + ", the only worker,"
-	case alike == 0, !best.Selected, best.Reasons[0].Why().Evictable, best.Reasons[0].Why().Kind == filter.KindResources, best.Reasons[0].Why().Final:
-		return "the closest, " + best.Name + ","
-	case alike == len(r.Candidates)-1:
-		return name + ", like every other node,"
-	default:
-		return fmt.Sprintf("%s, like %s,", name, words.Count(alike, "other node"))
-	}
 }

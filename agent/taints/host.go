@@ -123,64 +123,6 @@ func messages(list []findings.Finding) string {
 	return strings.Join(slices.Compact(texts), "; also, ")
 }
 
-// explainRecovered covers a taint that outlives its cause, and reports whether this is one.
-func (x explainer) explainRecovered(e *Explanation, m mirror, said string) bool {
-	recovered := x.bearing(m, x.found.Recovered)
-	if len(recovered) == 0 {
-		return false
-	}
-	last := slices.MaxFunc(recovered, func(a, b findings.Finding) int { return a.Until.Compare(b.Until) })
-	if last.Until.Before(e.Since.Add(-statusPeriod)) { // An earlier incident.
-		return false
-	}
-	lifts, why := last.Until.Add(statusPeriod), "the kubelet has yet to report that"
-	if m.pressure != "" {
-		linger := cmp.Or(time.Duration(x.found.PressureLingerSeconds)*time.Second, defaultLinger)
-		lifts, why = lifts.Add(linger), "the kubelet holds it for "+words.Span(linger)+" (evictionPressureTransitionPeriod)"
-	}
-	e.Check = last.ID
-	was := "The cause was: " + clause(last.Message) + incident.Relapses(x.found.Incidents, last.ID)
-	if x.now.After(lifts.Add(2 * controllerLag)) {
-		e.Overdue, e.Reason = true, reasonOverdue
-		e.Cause = fmt.Sprintf("the host recovered at %s and the taint should have lifted by now%s. %s", x.at(last.Until), said, was)
-		e.Remedy = fmt.Sprintf("read the kubelet's log on %s for what it still sees", x.node.Name)
-		return true
-	}
-	if x.explainRelapsing(e, last) {
-		return true
-	}
-	e.Reason = reasonRecovered
-	e.Cause = fmt.Sprintf("the host recovered at %s and the taint only lingers, as %s; it should lift by %s. %s", x.at(last.Until), why, words.Moment(lifts), was)
-	e.Remedy = "wait; the taint lifts by itself"
-	return true
-}
-
-// Relapsing reports whether a check has failed so often lately that it is likely to fail again.
-func Relapsing(past probes.Incident, now time.Time) bool {
-	const loop = 3
-	return past.Count >= loop && incident.Current(past, now)
-}
-
-// explainRelapsing covers a recovery that will not last, and reports whether this is one.
-func (x explainer) explainRelapsing(e *Explanation, last findings.Finding) bool {
-	i := incident.Latest(x.found.Incidents, last.ID)
-	if i < 0 || !Relapsing(x.found.Incidents[i], x.now) {
-		return false
-	}
-	e.Reason = reasonRelapsing
-	e.Cause = fmt.Sprintf("the host recovered at %s, but the fault keeps returning%s. The last cause was: %s",
-		x.at(last.Until), incident.Relapses(x.found.Incidents, last.ID), clause(last.Message))
-	switch culprit, found := incident.Recurring(x.found.Incidents[i]); {
-	case found && culprit.Kind == probes.ConsumerPod:
-		e.Remedy = fmt.Sprintf("give %s a limit on what it uses, or scale it down; each eviction only makes room for its next pod", incident.Name(culprit))
-	case found:
-		e.Remedy = fmt.Sprintf("stop %s from growing again; until then the taint will keep coming back", incident.Name(culprit))
-	default:
-		e.Remedy = "remove the cause, or the taint will keep coming back; the advice during the last failure was: " + cmp.Or(last.Remedy, "none")
-	}
-	return true
-}
-
 func (x explainer) explainUnseen(e *Explanation, m mirror, said string) {
 	e.Reason, e.Cause = "NoHostCause", "the host shows no cause"+said
 	if near := x.bearing(m, x.found.Checks); len(near) > 0 && near[0].Status == probes.Unknown {
@@ -191,38 +133,6 @@ func (x explainer) explainUnseen(e *Explanation, m mirror, said string) {
 	if m.key != corev1.TaintNodeNetworkUnavailable {
 		e.Remedy = fmt.Sprintf("read the kubelet's log on %s", x.node.Name)
 	}
-}
-
-func (x explainer) explainUnreachable(e *Explanation) {
-	m, _ := mirrorOf(corev1.TaintNodeUnreachable)
-	causes := x.causes(m)
-	if !e.Since.IsZero() {
-		e.Cause += " at " + x.at(e.Since)
-	}
-	switch {
-	case x.found == nil:
-		e.Cause += ": the machine is switched off or cut off, or its kubelet is dead"
-	case x.agentSilent(e.Since):
-		e.Reason = "HostSilent"
-		e.Cause += ", and the agent is silent too, so the machine is probably switched off or cut off"
-		x.addLastWords(e, causes)
-	case len(causes) > 0:
-		x.blame(e, causes)
-		e.Cause = "the machine is up but its kubelet is not reporting, so nodevet's agent is the only voice left on this node: " + e.Cause
-	default:
-		if ready := findings.Condition(x.node, corev1.NodeReady); !x.explainRecovered(e, m, "") {
-			x.explainUnseen(e, m, quote("; the node controller says", ready))
-			e.Cause = "the machine is up and reaches the API server, but its kubelet is not heard there; " + e.Cause
-			e.Remedy += " for errors in reaching the API server, and check its kubeconfig and node name"
-		}
-	}
-}
-
-// agentSilent reports whether the agent has said nothing since the kubelet fell silent.
-func (x explainer) agentSilent(since time.Time) bool {
-	answered := x.found.Time.After(since) ||
-		slices.ContainsFunc(x.found.Taints, func(t findings.Taint) bool { return t.Key == corev1.TaintNodeUnreachable })
-	return x.stale() || !answered && x.now.Sub(x.found.Time) > agentLag
 }
 
 func (x explainer) addLastWords(e *Explanation, causes []findings.Finding) {

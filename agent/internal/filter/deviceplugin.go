@@ -131,19 +131,19 @@ func (r *notOffered) Explain(c *Cycle, node *Candidate) Wording {
 // follow says why a DaemonSet does not do its job on a node, and what to do about that.
 func (d *devicePlugins) follow(c *Cycle, set *objects.Controller, node *Candidate) (string, []kubectl.Step) {
 	id := set.Namespace + "/" + set.Name
-	subject := "DaemonSet " + id + ", "
+	named := "DaemonSet " + id + ", "
 	if i := slices.IndexFunc(node.Pods, func(t *inventory.Tenant) bool { return t.DaemonSet == id }); i >= 0 {
 		name := path.Base(node.Pods[i].ID)
 		if !node.Pods[i].Traits.Running {
-			return subject + "has a pod there that does not run", []kubectl.Step{run("see why that pod does not run", explainCommand(set.Namespace, name))}
+			return named + "has a pod there that does not run", []kubectl.Step{run("see why that pod does not run", explainCommand(set.Namespace, name))}
 		}
-		return subject + "runs there but has found no device", []kubectl.Step{run(
+		return named + "runs there but has found no device", []kubectl.Step{run(
 			"read its log; the usual causes are a missing driver, a container runtime that is not set up for the devices, or a machine that has none",
 			kubectl.Command(set.Namespace, "logs", name))}
 	}
 	cycle := c.runDaemonSet(set)
 	if cycle == nil || cycle.Candidates[node.index].Passes() {
-		return subject + "has no pod there", []kubectl.Step{run("see why it has no pod on "+node.Name, explainCommand(set.Namespace, "ds/"+set.Name))}
+		return named + "has no pod there", []kubectl.Step{run("see why it has no pod on "+node.Name, explainCommand(set.Namespace, "ds/"+set.Name))}
 	}
 	there := cycle.Candidates[node.index]
 	reason := there.Reasons[0]
@@ -159,10 +159,10 @@ func (d *devicePlugins) follow(c *Cycle, set *objects.Controller, node *Candidat
 		w.Remedies = advise("give %s the label %s, which DaemonSet %s waits for; such labels usually come from Node Feature Discovery or the vendor's operator", node.Name, wants(r.rule), id)
 		if d.labeller != nil && set != d.labeller && mentions(r.Key, "feature.node.kubernetes.io/", d.marks[0]+".") {
 			why, remedies := d.follow(c, d.labeller, node)
-			return subject + "waits for the label " + r.Key + "; and what sets that label, " + why, remedies
+			return named + "waits for the label " + r.Key + "; and what sets that label, " + why, remedies
 		}
 	}
-	return subject + "does not run there, as the node " + w.Predicate, w.Remedies
+	return named + "does not run there, as the node " + w.Predicate, w.Remedies
 }
 
 // runDaemonSet judges another DaemonSet, once. It returns nil for the one that is being judged.

@@ -10,15 +10,15 @@ import (
 	"nodevet/agent/inventory"
 )
 
-// OnlyCrowded reports whether other pods are all that keeps the pod off the node.
-func (n *Candidate) OnlyCrowded() bool {
+// BlockedOnlyByPods reports whether other pods are all that keeps the pod off the node.
+func (n *Candidate) BlockedOnlyByPods() bool {
 	return !n.Passes() && !slices.ContainsFunc(n.Reasons, func(r Reason) bool { return !r.Why().Evictable })
 }
 
 // Victims returns the fewest and least of the node's pods that must leave for the pod to fit, of those that may.
 // It is nil if that is not enough.
 func (c *Cycle) Victims(node *Candidate, mayLeave func(*inventory.Tenant) bool) (victims []*inventory.Tenant) {
-	if !node.OnlyCrowded() {
+	if !node.BlockedOnlyByPods() {
 		return nil
 	}
 	leaving := matching(node.Pods, mayLeave)

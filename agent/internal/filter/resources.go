@@ -2,14 +2,11 @@ package filter
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 
 	"nodevet/agent/inventory"
-	"nodevet/probes/words"
 )
 
 // KindResources is a request that a node has no room for.
@@ -136,103 +133,4 @@ func (r *shortage) reserveHugePages(node *Candidate) string {
 		}
 	}
 	return fmt.Sprintf("reserve %s more of %s huge pages on %s, %s; then restart its kubelet, which counts them only when it starts", amount(r.Name, r.Amount-r.free), size, node.Name, how)
-}
-
-// origin explains a request that is a sum, that the pod's author did not write, or that they did not mean.
-func (r *shortage) origin(p *Pod) string {
-	const core, unlikelyCores = 1000, 50
-	if p.Spec.Resources != nil {
-		return ""
-	}
-	parts := p.shares(r.Name)
-	if len(parts) == 1 {
-		parts = nil
-	}
-	if p.limitRange != "" && !statesRequest(p.Workload.Pod, r.Name) {
-		parts = append(parts, "the LimitRange "+p.limitRange+" sets this for a container that has no request")
-	} else if slices.ContainsFunc(strings.Split(p.Annotations["kubernetes.io/limit-ranger"], ";"), func(set string) bool {
-		return strings.Contains(set, string(r.Name)) && strings.Contains(set, " request for ")
-	}) {
-		parts = append(parts, "a LimitRange of namespace "+p.Namespace+" set this for a container that had no request")
-	}
-	if cores := r.Amount / core; r.Name == corev1.ResourceCPU && r.Amount%core == 0 && cores >= unlikelyCores && r.Amount > 2*r.allocatable && cores <= r.allocatable {
-		parts = append(parts, fmt.Sprintf("whole cores; was %dm meant?", cores))
-	}
-	if len(parts) == 0 {
-		return ""
-	}
-	return " (" + words.Clip(strings.Join(parts, "; "), maxText/4) + ")"
-}
-
-func statesRequest(pod *corev1.Pod, name corev1.ResourceName) bool {
-	return !slices.ContainsFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), func(c corev1.Container) bool {
-		_, stated := withDefaults(c.Resources.Requests, c.Resources.Limits)[name]
-		return !stated
-	})
-}
-
-// shares lists what each part of the pod asks of a resource.
-func (p *Pod) shares(name corev1.ResourceName) (parts []string) {
-	add := func(list corev1.ResourceList, format, who string) {
-		if n := inventory.Amount(name, list[name]); n > 0 {
-			parts = append(parts, fmt.Sprintf(format, amount(name, n), who))
-		}
-	}
-	for _, c := range p.Spec.Containers {
-		add(c.Resources.Requests, "%s for container %s", c.Name)
-	}
-	if len(parts) == 0 {
-		parts = []string{"none for its containers"}
-	}
-	for _, c := range p.Spec.InitContainers {
-		if c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways {
-			add(c.Resources.Requests, "%s for sidecar %s", c.Name)
-		} else {
-			add(c.Resources.Requests, "%s for init container %s, which runs before the others", c.Name)
-		}
-	}
-	if class := p.Spec.RuntimeClassName; class != nil {
-		add(p.Spec.Overhead, "%s for the overhead of RuntimeClass %s", *class)
-	} else {
-		add(p.Spec.Overhead, "%s for %s", "overhead")
-	}
-	return parts
-}
-
-const mebibyte = 1 << 20
-
-func isHugePages(name corev1.ResourceName) bool {
-	return strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
-}
-
-// isExtended reports whether a resource comes from a device plugin or driver, rather than from the kubelet.
-func isExtended(name corev1.ResourceName) bool { return strings.Contains(string(name), "/") }
-
-func inBytes(name corev1.ResourceName) bool {
-	return name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage || isHugePages(name)
-}
-
-func roundDown(name corev1.ResourceName, n int64) int64 {
-	if inBytes(name) {
-		return n - n%mebibyte
-	}
-	return n
-}
-
-// amount spells a quantity as a manifest would, so that it can be pasted into one.
-func amount(name corev1.ResourceName, n int64) string {
-	switch {
-	case name == corev1.ResourceCPU:
-		return resource.NewMilliQuantity(n, resource.DecimalSI).String()
-	case inBytes(name) && n >= mebibyte:
-		return resource.NewQuantity(roundDown(name, n), resource.BinarySI).String()
-	}
-	return fmt.Sprint(n)
-}
-
-func resourceNoun(name corev1.ResourceName) string {
-	if name == corev1.ResourceCPU {
-		return "CPU"
-	}
-	return string(name)
 }
