@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"nodevet/probes/words"
@@ -53,14 +52,6 @@ func groupAlike[N any](nodes []N, describe func(N) likeness) []*group[N] {
 		}
 	}
 	return groups
-}
-
-// groupNodes is groupAlike for a caller that has only the nodes' text, in which a node's own name is no difference.
-func groupNodes[N any](nodes []N, describe func(N) (name, outline, text string)) []*group[N] {
-	return groupAlike(nodes, func(node N) likeness {
-		name, outline, text := describe(node)
-		return likeness{name, outline, strings.ReplaceAll(text, name, ""), text}
-	})
 }
 
 func printGroups[N any](page *Page, groups []*group[N], body func(N)) {

@@ -23,13 +23,18 @@ func Taints(page *Page, report taints.Report) {
 		return len(n.Taints)+len(n.Notes)+len(hostProblems(n, alone)) == 0 && (!alone || len(timeline(n)) == 0) && (n.Agent == nil || n.AgentAbsence == nil)
 	})
 	slices.SortStableFunc(nodes, func(a, b taints.NodeReport) int { return concern(b) - concern(a) })
-	groups := groupNodes(nodes, func(node taints.NodeReport) (name, outline, text string) {
+	groups := groupAlike(nodes, func(node taints.NodeReport) likeness {
+		like := likeness{name: node.Name}
 		for _, e := range node.Taints {
-			outline += fmt.Sprintln(e.Key, e.Effect, e.Reason)
-			text += fmt.Sprintln(e.Value, e.Cause, e.Remedy, e.Owner)
+			like.outline += fmt.Sprintln(e.Key, e.Effect, e.Reason)
+			like.facts += fmt.Sprintln(e.Value, e.Cause, e.Owner)
+			like.text += fmt.Sprintln(e.Remedy) // It often names the node, so it is not among the facts.
 		}
 		problems := hostProblems(node, alone)
-		return node.Name, outline + fmt.Sprint(len(node.Notes) > 0, len(problems) > 0, node.AgentAbsence != nil), text + fmt.Sprint(node.Notes, problems)
+		like.outline += fmt.Sprint(len(node.Notes) > 0, len(problems) > 0, node.AgentAbsence != nil)
+		like.facts += fmt.Sprint(node.Notes, problems)
+		like.text += like.facts
+		return like
 	})
 	printGroups(page, groups, func(node taints.NodeReport) { printNode(page, node, report.AsOf, alone) })
 	page.provenance(report.Unread, report.FromFiles, report.AsOf)
