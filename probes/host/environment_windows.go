@@ -19,9 +19,8 @@ func (*Host) Environment(p *Process) ([]string, error) {
 
 // ServiceEnvironment returns the variables that a service is given: the machine's, its own and NSSM's. The later wins.
 func (*Host) ServiceEnvironment(service string) []string {
-	const control = `SYSTEM\CurrentControlSet\`
 	var variables []string
-	inKey(control+`Control\Session Manager\Environment`, func(key registry.Key) {
+	inKey(controlKey+`Control\Session Manager\Environment`, func(key registry.Key) {
 		names, _ := key.ReadValueNames(0)
 		for _, name := range names {
 			value, _, _ := key.GetStringValue(name)
@@ -29,20 +28,12 @@ func (*Host) ServiceEnvironment(service string) []string {
 		}
 	})
 	for _, list := range [][2]string{{service, "Environment"}, {service + `\Parameters`, "AppEnvironmentExtra"}} {
-		inKey(control+`Services\`+list[0], func(key registry.Key) {
+		inKey(controlKey+`Services\`+list[0], func(key registry.Key) {
 			own, _, _ := key.GetStringsValue(list[1])
 			variables = append(variables, own...)
 		})
 	}
 	return inUpperCase(variables)
-}
-
-// inKey does nothing for a key that cannot be opened.
-func inKey(path string, read func(registry.Key)) {
-	if key, err := registry.OpenKey(registry.LOCAL_MACHINE, path, registry.QUERY_VALUE); err == nil {
-		defer key.Close()
-		read(key)
-	}
 }
 
 // inUpperCase gives the names one spelling, since Windows ignores their case.

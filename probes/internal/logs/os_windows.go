@@ -3,9 +3,6 @@ package logs
 import (
 	"strings"
 
-	"golang.org/x/sys/windows"
-	"golang.org/x/sys/windows/registry"
-
 	"nodevet/probes/host"
 	"nodevet/probes/internal/eventlog"
 )
@@ -21,21 +18,9 @@ func outputOf(*host.Host, *host.Process) Location { return Location{} }
 func unitOf(*host.Host, *host.Process) string { return "" }
 
 // serviceFiles returns the file to which NSSM sends a service's errors, and the one that its command line names.
-func serviceFiles(_ *host.Host, service string) []string {
-	const services = `SYSTEM\CurrentControlSet\Services\`
-	args, _ := windows.DecomposeCommandLine(registryText(services+service, "ImagePath"))
-	return []string{registryText(services+service+`\Parameters`, "AppStderr"), fileInArgs(args)}
-}
-
-func registryText(path, name string) string {
-	key, err := registry.OpenKey(registry.LOCAL_MACHINE, path, registry.QUERY_VALUE)
-	if err != nil {
-		return ""
-	}
-	defer key.Close()
-	text, _, _ := key.GetStringValue(name)
-	text, _ = registry.ExpandString(text)
-	return text
+func serviceFiles(h *host.Host, service string) []string {
+	setup := h.ServiceSetup(service)
+	return []string{setup.ErrorLog, fileInArgs(setup.Command)}
 }
 
 // usualFiles are where the install scripts of Kubernetes, AKS and RKE2 put a program's log.
