@@ -72,8 +72,8 @@ func runningNode(t *testing.T) files {
 	return node
 }
 
-// scene is a prepared host with something changed, and what one check should make of it.
-type scene struct {
+// hostCase is a prepared host with something changed, and what one check should make of it.
+type hostCase struct {
 	name    string
 	stage   probes.Stage
 	joined  bool
@@ -91,7 +91,7 @@ type scene struct {
 	says string
 }
 
-func (c scene) sources(t *testing.T) *Sources {
+func (c hostCase) sources(t *testing.T) *Sources {
 	t.Helper()
 	fixture := hosttest.New(t, preparedHost())
 	if c.joined {
@@ -137,9 +137,9 @@ func expect(t *testing.T, s *Sources, id probes.ID, status probes.Status, says s
 	return got
 }
 
-func play(t *testing.T, check probes.ID, scenes ...scene) {
+func expectResults(t *testing.T, check probes.ID, hostCases ...hostCase) {
 	t.Helper()
-	for _, c := range scenes {
+	for _, c := range hostCases {
 		t.Run(c.name, func(t *testing.T) { expect(t, c.sources(t), cmp.Or(c.check, check), c.status, c.says) })
 	}
 }

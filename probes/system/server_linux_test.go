@@ -27,7 +27,7 @@ func apiServer(t *testing.T, handler http.HandlerFunc) (address, ca string) {
 func towards(t *testing.T, address, ca string) *Sources {
 	t.Helper()
 	clearProxies(t)
-	s, caFile := scene{write: files{"/ca.crt": ca, "/var/lib/dpkg/status": "Package: kubelet\nStatus: hold ok installed\nVersion: 1.34.3-1.1\n"}}.sources(t), ""
+	s, caFile := hostCase{write: files{"/ca.crt": ca, "/var/lib/dpkg/status": "Package: kubelet\nStatus: hold ok installed\nVersion: 1.34.3-1.1\n"}}.sources(t), ""
 	s.Kubelet.LearnInstalledVersion()
 	if ca != "" {
 		caFile = "/ca.crt"

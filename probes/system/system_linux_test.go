@@ -21,7 +21,7 @@ const (
 )
 
 func TestAHealthyOrBareHostRaisesNothing(t *testing.T) {
-	for _, c := range []scene{
+	for _, c := range []hostCase{
 		{name: "prepared"},
 		{name: "joined", joined: true},
 		{name: "bare", remove: []string{"/proc", "/sys", "/etc", "/usr"}, write: files{nameFile: "w1"}},
@@ -44,31 +44,31 @@ func TestAHealthyOrBareHostRaisesNothing(t *testing.T) {
 
 func TestLeftoversAreToldFromALiveNode(t *testing.T) {
 	ca := files{"/etc/kubernetes/pki/ca.crt": ""}
-	play(t, "join.state",
-		scene{name: "joined", joined: true, stage: probes.BeforeJoin, status: warn, says: "already joined"},
-		scene{name: "joined once", joined: true, stage: probes.BeforeJoin, remove: []string{"/proc/70"}, status: fail, says: "`kubeadm reset`"},
-		scene{name: "a worker with a CA", write: ca, status: fail, says: "ca.crt"},
-		scene{name: "a control plane given its CA", role: distro.ControlPlane, write: ca, status: pass},
-		scene{name: "a new disk for etcd", role: distro.ControlPlane, write: files{"/var/lib/etcd/lost+found/a": ""}, status: fail, says: "`rmdir /var/lib/etcd/lost+found`"},
-		scene{name: "out of sight", links: map[string]string{"/var/lib/kubelet/pki": "pki"}, status: probes.Unknown},
-		scene{name: "old etcd data", role: distro.ControlPlane, write: files{"/var/lib/etcd/member/a": ""}, status: fail, says: "/var/lib/etcd"},
-		scene{name: "an old identity", write: files{"/var/lib/kubelet/pki/kubelet-client-current.pem": ""}, status: warn},
+	expectResults(t, "join.state",
+		hostCase{name: "joined", joined: true, stage: probes.BeforeJoin, status: warn, says: "already joined"},
+		hostCase{name: "joined once", joined: true, stage: probes.BeforeJoin, remove: []string{"/proc/70"}, status: fail, says: "`kubeadm reset`"},
+		hostCase{name: "a worker with a CA", write: ca, status: fail, says: "ca.crt"},
+		hostCase{name: "a control plane given its CA", role: distro.ControlPlane, write: ca, status: pass},
+		hostCase{name: "a new disk for etcd", role: distro.ControlPlane, write: files{"/var/lib/etcd/lost+found/a": ""}, status: fail, says: "`rmdir /var/lib/etcd/lost+found`"},
+		hostCase{name: "out of sight", links: map[string]string{"/var/lib/kubelet/pki": "pki"}, status: probes.Unknown},
+		hostCase{name: "old etcd data", role: distro.ControlPlane, write: files{"/var/lib/etcd/member/a": ""}, status: fail, says: "/var/lib/etcd"},
+		hostCase{name: "an old identity", write: files{"/var/lib/kubelet/pki/kubelet-client-current.pem": ""}, status: warn},
 	)
 }
 
 func TestSizeIsHeldToTheRole(t *testing.T) {
 	small := files{"/proc/cpuinfo": "processor\t: 0\n", "/proc/meminfo": "MemTotal: 1000000 kB\n"}
-	play(t, "host.memory",
-		scene{name: "control plane", role: distro.ControlPlane, write: small, status: fail, says: "needs 1.7 GiB"},
-		scene{name: "worker", write: small, status: warn, says: "should have 2 GiB"},
-		scene{name: "sold as 2 GiB", write: files{"/proc/meminfo": "MemTotal: 1900000 kB\n"}, status: pass},
-		scene{name: "k3s agent", profile: "k3s", write: small, status: pass},
-		scene{name: "one CPU", check: "host.cpus", role: distro.ControlPlane, write: small, status: fail, says: "has 1 CPU, and"},
+	expectResults(t, "host.memory",
+		hostCase{name: "control plane", role: distro.ControlPlane, write: small, status: fail, says: "needs 1.7 GiB"},
+		hostCase{name: "worker", write: small, status: warn, says: "should have 2 GiB"},
+		hostCase{name: "sold as 2 GiB", write: files{"/proc/meminfo": "MemTotal: 1900000 kB\n"}, status: pass},
+		hostCase{name: "k3s agent", profile: "k3s", write: small, status: pass},
+		hostCase{name: "one CPU", check: "host.cpus", role: distro.ControlPlane, write: small, status: fail, says: "has 1 CPU, and"},
 	)
-	play(t, "host.allocatable",
-		scene{name: "all reserved", joined: true, write: files{kubeletConfig: "kubeReserved: {memory: 2Gi}\nsystemReserved: {memory: 2Gi}"}, status: fail},
-		scene{name: "none reserved", joined: true, write: files{kubeletConfig: "maxPods: 10"}, status: pass, says: "none is reserved"},
-		scene{name: "no config yet", write: files{"/etc/default/kubelet": "KUBELET_EXTRA_ARGS=\n"}, status: skip},
+	expectResults(t, "host.allocatable",
+		hostCase{name: "all reserved", joined: true, write: files{kubeletConfig: "kubeReserved: {memory: 2Gi}\nsystemReserved: {memory: 2Gi}"}, status: fail},
+		hostCase{name: "none reserved", joined: true, write: files{kubeletConfig: "maxPods: 10"}, status: pass, says: "none is reserved"},
+		hostCase{name: "no config yet", write: files{"/etc/default/kubelet": "KUBELET_EXTRA_ARGS=\n"}, status: skip},
 	)
 	for memory, status := range map[int64]probes.Status{1 << 30: fail, 2 << 30: warn, 8 << 30: pass} {
 		if got := judgeDesktop(docker.Engine{CPUs: 4, Memory: memory}); got.Status != status {
@@ -79,20 +79,20 @@ func TestSizeIsHeldToTheRole(t *testing.T) {
 
 func TestTheNameMustBeValidAndStay(t *testing.T) {
 	renamed := files{nameFile: "w2"}
-	play(t, "host.name",
-		scene{name: "underscore", write: files{nameFile: "My_Host"}, status: fail, says: "set-hostname my-host`"},
-		scene{name: "too long", write: files{nameFile: strings.Repeat("a", 64)}, status: fail},
-		scene{name: "capitals", write: files{nameFile: "W1"}, status: warn, says: "will be w1"},
-		scene{name: "localhost", write: files{nameFile: "localhost"}, status: warn},
-		scene{name: "overridden", write: files{nameFile: "a_b", "/etc/default/kubelet": "ARGS=--hostname-override=ab"}, status: pass},
+	expectResults(t, "host.name",
+		hostCase{name: "underscore", write: files{nameFile: "My_Host"}, status: fail, says: "set-hostname my-host`"},
+		hostCase{name: "too long", write: files{nameFile: strings.Repeat("a", 64)}, status: fail},
+		hostCase{name: "capitals", write: files{nameFile: "W1"}, status: warn, says: "will be w1"},
+		hostCase{name: "localhost", write: files{nameFile: "localhost"}, status: warn},
+		hostCase{name: "overridden", write: files{nameFile: "a_b", "/etc/default/kubelet": "ARGS=--hostname-override=ab"}, status: pass},
 	)
-	play(t, probes.NodeName,
-		scene{name: "renamed", joined: true, write: renamed, status: fail, says: "set-hostname w1`"},
-		scene{name: "renamed, still Ready", joined: true, write: renamed, cluster: func(v *probes.ClusterView) { v.SetNode("w1", true) }, status: warn},
-		scene{name: "only the case differs", joined: true, write: files{nameFile: "W1"}, status: pass},
-		scene{name: "named by the cloud", joined: true, status: skip, write: hosttest.Process(70, time.Hour,
+	expectResults(t, probes.NodeName,
+		hostCase{name: "renamed", joined: true, write: renamed, status: fail, says: "set-hostname w1`"},
+		hostCase{name: "renamed, still Ready", joined: true, write: renamed, cluster: func(v *probes.ClusterView) { v.SetNode("w1", true) }, status: warn},
+		hostCase{name: "only the case differs", joined: true, write: files{nameFile: "W1"}, status: pass},
+		hostCase{name: "named by the cloud", joined: true, status: skip, write: hosttest.Process(70, time.Hour,
 			"kubelet", "--kubeconfig=/etc/kubernetes/kubelet.conf", "--cloud-provider=aws", "--hostname-override=other")},
-		scene{name: "in a container's own namespace", joined: true, write: renamed, links: map[string]string{"/proc/1/ns/uts": "uts:[1]"}, status: skip},
+		hostCase{name: "in a container's own namespace", joined: true, write: renamed, links: map[string]string{"/proc/1/ns/uts": "uts:[1]"}, status: skip},
 	)
 }
 
@@ -108,29 +108,29 @@ func FuzzTheOfferedNameIsValid(f *testing.F) {
 
 func TestSwapIsHeldToTheKubeletsSetting(t *testing.T) {
 	on, fstab := files{"/proc/swaps": swapOn}, files{"/etc/fstab": "# swap\r\nUUID=a-b none swap sw 0 0\r\n"}
-	play(t, "swap.active",
-		scene{name: "on", write: on, status: fail, says: "swap is on (/swap.img) and failSwapOn is set"},
-		scene{name: "on under a running kubelet", joined: true, write: on, status: fail, says: "cannot start or restart"},
-		scene{name: "allowed", joined: true, write: files{"/proc/swaps": swapOn, kubeletConfig: "failSwapOn: false"}, status: pass},
-		scene{name: "k3s allows it", profile: "k3s", write: on, status: pass},
-		scene{name: "allowed by a dead kubelet's unit", stage: probes.AfterJoin, status: pass, write: files{
+	expectResults(t, "swap.active",
+		hostCase{name: "on", write: on, status: fail, says: "swap is on (/swap.img) and failSwapOn is set"},
+		hostCase{name: "on under a running kubelet", joined: true, write: on, status: fail, says: "cannot start or restart"},
+		hostCase{name: "allowed", joined: true, write: files{"/proc/swaps": swapOn, kubeletConfig: "failSwapOn: false"}, status: pass},
+		hostCase{name: "k3s allows it", profile: "k3s", write: on, status: pass},
+		hostCase{name: "allowed by a dead kubelet's unit", stage: probes.AfterJoin, status: pass, write: files{
 			"/proc/swaps": swapOn, "/k.yaml": "failSwapOn: false",
 			"/etc/systemd/system/kubelet.service": "[Service]\nExecStart=/bin/kubelet \\\n  --config /k.yaml $MORE\n",
 		}},
 	)
-	play(t, "swap.boot",
-		scene{name: "fstab", write: fstab, status: warn, says: "UUID=a-b in /etc/fstab"},
-		scene{name: "settings unread", joined: true, remove: []string{kubeletConfig}, write: fstab, status: probes.Unknown},
-		scene{name: "noauto", write: files{"/etc/fstab": "/s none swap sw,noauto 0 0\n#/t none swap sw 0 0"}, status: pass},
-		scene{name: "target masked", write: fstab, links: map[string]string{"/etc/systemd/system/swap.target": "/dev/null"}, status: pass},
-		scene{name: "unit masked", write: fstab, links: map[string]string{`/etc/systemd/system/dev-disk-by\x2duuid-a\x2db.swap`: "/dev/null"}, status: pass},
-		scene{name: "Raspberry Pi OS", write: files{"/etc/systemd/system/multi-user.target.wants/dphys-swapfile.service": ""}, status: warn, says: "disable dphys"},
-		scene{name: "Fedora", write: files{"/usr/lib/systemd/zram-generator.conf": "[zram0]\n"}, status: warn, says: "mask dev-zram0.swap"},
+	expectResults(t, "swap.boot",
+		hostCase{name: "fstab", write: fstab, status: warn, says: "UUID=a-b in /etc/fstab"},
+		hostCase{name: "settings unread", joined: true, remove: []string{kubeletConfig}, write: fstab, status: probes.Unknown},
+		hostCase{name: "noauto", write: files{"/etc/fstab": "/s none swap sw,noauto 0 0\n#/t none swap sw 0 0"}, status: pass},
+		hostCase{name: "target masked", write: fstab, links: map[string]string{"/etc/systemd/system/swap.target": "/dev/null"}, status: pass},
+		hostCase{name: "unit masked", write: fstab, links: map[string]string{`/etc/systemd/system/dev-disk-by\x2duuid-a\x2db.swap`: "/dev/null"}, status: pass},
+		hostCase{name: "Raspberry Pi OS", write: files{"/etc/systemd/system/multi-user.target.wants/dphys-swapfile.service": ""}, status: warn, says: "disable dphys"},
+		hostCase{name: "Fedora", write: files{"/usr/lib/systemd/zram-generator.conf": "[zram0]\n"}, status: warn, says: "mask dev-zram0.swap"},
 	)
 }
 
 func TestSwapExplainsADeadKubelet(t *testing.T) {
-	swap := expect(t, scene{stage: probes.AfterJoin, write: files{"/proc/swaps": swapOn}}.sources(t), "swap.active", fail, "")
+	swap := expect(t, hostCase{stage: probes.AfterJoin, write: files{"/proc/swaps": swapOn}}.sources(t), "swap.active", fail, "")
 	dead := probes.Failed(probes.ReasonKubeletNotRunning, "the kubelet is not running")
 	dead.ID = probes.KubeletHealth
 	if got := probes.Link([]probes.Result{dead, swap})[0].Message; got != "the kubelet is not running: swap is on (/swap.img) and failSwapOn is set" {
@@ -140,20 +140,20 @@ func TestSwapExplainsADeadKubelet(t *testing.T) {
 
 func TestCgroups(t *testing.T) {
 	v2, v1 := []string{"/sys/fs/cgroup/cgroup.controllers"}, files{"/sys/fs/cgroup/memory/tasks": ""}
-	play(t, "cgroup.version",
-		scene{name: "v1, version unknown", remove: v2, write: v1, status: warn},
-		scene{name: "v1 and 1.30", remove: v2, write: v1, version: "1.30", status: pass},
-		scene{name: "v1 and 1.35", remove: v2, write: v1, version: "1.35", status: fail},
-		scene{name: "v1 and a 1.35 that runs", joined: true, remove: v2, write: v1, version: "1.35", status: warn},
-		scene{name: "v2 and 1.17", version: "1.17", status: fail},
+	expectResults(t, "cgroup.version",
+		hostCase{name: "v1, version unknown", remove: v2, write: v1, status: warn},
+		hostCase{name: "v1 and 1.30", remove: v2, write: v1, version: "1.30", status: pass},
+		hostCase{name: "v1 and 1.35", remove: v2, write: v1, version: "1.35", status: fail},
+		hostCase{name: "v1 and a 1.35 that runs", joined: true, remove: v2, write: v1, version: "1.35", status: warn},
+		hostCase{name: "v2 and 1.17", version: "1.17", status: fail},
 	)
-	play(t, "cgroup.controllers",
-		scene{name: "Raspberry Pi", write: files{v2[0]: "cpuset cpu io pids", "/boot/firmware/cmdline.txt": ""}, status: fail, says: "cgroup_memory=1 to the one line of /boot/firmware"},
-		scene{name: "a kubelet that runs without", joined: true, write: files{v2[0]: "cpu memory pids"}, status: warn},
-		scene{name: "v1", remove: v2, status: fail, says: "not enabled: memory |",
+	expectResults(t, "cgroup.controllers",
+		hostCase{name: "Raspberry Pi", write: files{v2[0]: "cpuset cpu io pids", "/boot/firmware/cmdline.txt": ""}, status: fail, says: "cgroup_memory=1 to the one line of /boot/firmware"},
+		hostCase{name: "a kubelet that runs without", joined: true, write: files{v2[0]: "cpu memory pids"}, status: warn},
+		hostCase{name: "v1", remove: v2, status: fail, says: "not enabled: memory |",
 			write: files{"/proc/cgroups": "cpu 1 1 1\ncpuset 2 1 1\ncpuacct 1 1 1\nmemory 0 1 0\ndevices 3 1 1\nfreezer 4 1 1\npids 5 1 1\n"}},
 	)
-	onV1, onV2 := scene{remove: v2}.sources(t), scene{}.sources(t)
+	onV1, onV2 := hostCase{remove: v2}.sources(t), hostCase{}.sources(t)
 	for i, c := range []struct {
 		got  probes.Result
 		want probes.Status
@@ -171,55 +171,55 @@ func TestKernelCapabilities(t *testing.T) {
 	overlay := func(index, content string) files {
 		return files{"/proc/filesystems": "\text4\n", modulesDir + index: content}
 	}
-	play(t, "kernel.overlay",
-		scene{name: "loadable", write: overlay("modules.dep", "kernel/fs/overlayfs/overlay.ko.zst:\n"), status: pass},
-		scene{name: "absent", write: overlay("modules.dep", ""), status: fail},
-		scene{name: "only the next kernel's modules", write: overlay("../6.2/modules.dep", "kernel/overlay.ko:"), status: fail},
-		scene{name: "absent under running pods", joined: true, write: overlay("modules.dep", ""), status: warn},
+	expectResults(t, "kernel.overlay",
+		hostCase{name: "loadable", write: overlay("modules.dep", "kernel/fs/overlayfs/overlay.ko.zst:\n"), status: pass},
+		hostCase{name: "absent", write: overlay("modules.dep", ""), status: fail},
+		hostCase{name: "only the next kernel's modules", write: overlay("../6.2/modules.dep", "kernel/overlay.ko:"), status: fail},
+		hostCase{name: "absent under running pods", joined: true, write: overlay("modules.dep", ""), status: warn},
 	)
-	play(t, "kernel.features",
-		scene{name: "no network namespaces", remove: []string{"/proc/self/ns/net"}, status: fail, says: "net namespaces"},
-		scene{name: "LXC", write: files{"/dev/null": ""}, status: fail, says: "/dev/kmsg"},
-		scene{name: "old", check: "kernel.version", version: "1.33", write: files{"/proc/sys/kernel/osrelease": "3.10.0-1160.el7"}, status: fail},
-		scene{name: "RHEL 8 and 1.34", check: "kernel.version", version: "1.34", write: files{"/proc/sys/kernel/osrelease": "4.18.0-553.el8"}, status: warn},
-		scene{name: "settings unread", check: "kernel.tunables", joined: true, remove: []string{kubeletConfig}, status: skip, says: "cannot be read"},
-		scene{name: "protected", check: "kernel.tunables", joined: true, status: fail, says: "sysctl -w kernel.panic=10 >>",
+	expectResults(t, "kernel.features",
+		hostCase{name: "no network namespaces", remove: []string{"/proc/self/ns/net"}, status: fail, says: "net namespaces"},
+		hostCase{name: "LXC", write: files{"/dev/null": ""}, status: fail, says: "/dev/kmsg"},
+		hostCase{name: "old", check: "kernel.version", version: "1.33", write: files{"/proc/sys/kernel/osrelease": "3.10.0-1160.el7"}, status: fail},
+		hostCase{name: "RHEL 8 and 1.34", check: "kernel.version", version: "1.34", write: files{"/proc/sys/kernel/osrelease": "4.18.0-553.el8"}, status: warn},
+		hostCase{name: "settings unread", check: "kernel.tunables", joined: true, remove: []string{kubeletConfig}, status: skip, says: "cannot be read"},
+		hostCase{name: "protected", check: "kernel.tunables", joined: true, status: fail, says: "sysctl -w kernel.panic=10 >>",
 			write: files{kubeletConfig: "protectKernelDefaults: true", "/proc/sys/kernel/panic": "0", "/proc/sys/vm/overcommit_memory": "1"}},
 	)
-	play(t, "limits.files",
-		scene{name: "files full", write: files{"/proc/sys/fs/file-nr": "1000 0 1000"}, status: fail},
-		scene{name: "few watches", check: "limits.inotify", write: files{"/proc/sys/fs/inotify/max_user_watches": "100"}, status: warn},
+	expectResults(t, "limits.files",
+		hostCase{name: "files full", write: files{"/proc/sys/fs/file-nr": "1000 0 1000"}, status: fail},
+		hostCase{name: "few watches", check: "limits.inotify", write: files{"/proc/sys/fs/inotify/max_user_watches": "100"}, status: warn},
 	)
 }
 
 func TestNetfilterFailsOnlyWhereItBreaksSomething(t *testing.T) {
 	off := files{forwardFile: "0"}
-	play(t, "kernel.forwarding",
-		scene{name: "kubeadm", write: off, status: fail},
-		scene{name: "unknown installer", profile: "generic", write: off, status: warn},
-		scene{name: "k3s turns it on", profile: "k3s", write: off, status: pass},
-		scene{name: "no pods yet", joined: true, write: off, status: warn},
-		scene{name: "pods", joined: true, write: files{forwardFile: "0", "/proc/1/net/dev": "veth1a: 0 0\n"}, status: fail},
-		scene{name: "a container's own network", write: off, links: map[string]string{"/proc/1/ns/net": "net:[1]"}, status: skip},
+	expectResults(t, "kernel.forwarding",
+		hostCase{name: "kubeadm", write: off, status: fail},
+		hostCase{name: "unknown installer", profile: "generic", write: off, status: warn},
+		hostCase{name: "k3s turns it on", profile: "k3s", write: off, status: pass},
+		hostCase{name: "no pods yet", joined: true, write: off, status: warn},
+		hostCase{name: "pods", joined: true, write: files{forwardFile: "0", "/proc/1/net/dev": "veth1a: 0 0\n"}, status: fail},
+		hostCase{name: "a container's own network", write: off, links: map[string]string{"/proc/1/ns/net": "net:[1]"}, status: skip},
 	)
 	unloaded := []string{bridgeFile, "/proc/modules"}
-	play(t, "kernel.bridgeNetfilter",
-		scene{name: "not loaded", remove: unloaded, status: warn, says: "modprobe br_netfilter"},
-		scene{name: "built in", remove: unloaded, write: files{modulesDir + "modules.builtin": "kernel/net/bridge/br_netfilter.ko\n"}, status: pass},
-		scene{name: "Flannel", joined: true, write: files{bridgeFile: "0", "/proc/1/net/dev": " cni0: 0\n"}, status: fail},
-		scene{name: "Calico", joined: true, remove: unloaded, write: files{"/proc/1/net/dev": "cali12: 0\n"}, status: pass},
+	expectResults(t, "kernel.bridgeNetfilter",
+		hostCase{name: "not loaded", remove: unloaded, status: warn, says: "modprobe br_netfilter"},
+		hostCase{name: "built in", remove: unloaded, write: files{modulesDir + "modules.builtin": "kernel/net/bridge/br_netfilter.ko\n"}, status: pass},
+		hostCase{name: "Flannel", joined: true, write: files{bridgeFile: "0", "/proc/1/net/dev": " cni0: 0\n"}, status: fail},
+		hostCase{name: "Calico", joined: true, remove: unloaded, write: files{"/proc/1/net/dev": "cali12: 0\n"}, status: pass},
 	)
 	const count = "/proc/sys/net/netfilter/nf_conntrack_count"
-	play(t, "kernel.conntrack",
-		scene{name: "nearly full", write: files{count: "920"}, status: warn},
-		scene{name: "full", write: files{count: "999"}, status: fail},
-		scene{name: "absent", remove: []string{"/proc/sys/net/netfilter"}, status: warn},
+	expectResults(t, "kernel.conntrack",
+		hostCase{name: "nearly full", write: files{count: "920"}, status: warn},
+		hostCase{name: "full", write: files{count: "999"}, status: fail},
+		hostCase{name: "absent", remove: []string{"/proc/sys/net/netfilter"}, status: warn},
 	)
 }
 
 func TestAJoinByIPv6NeedsIPv6ForwardingInstead(t *testing.T) {
 	for value, status := range map[string]probes.Status{"0": fail, "1": pass} {
-		s := scene{write: files{forwardFile: "0", "/proc/sys/net/ipv6/conf/default/forwarding": value}}.sources(t)
+		s := hostCase{write: files{forwardFile: "0", "/proc/sys/net/ipv6/conf/default/forwarding": value}}.sources(t)
 		var err error
 		s.Server, err = NewServer(s.Host, "[2001:db8::1]:6443", "") // This check does not contact it.
 		hosttest.Must(t, err)
@@ -228,7 +228,7 @@ func TestAJoinByIPv6NeedsIPv6ForwardingInstead(t *testing.T) {
 }
 
 func TestAMissingMemoryControllerExplainsWhyMemoryIsUnknown(t *testing.T) {
-	cause := expect(t, scene{write: files{"/sys/fs/cgroup/cgroup.controllers": "cpuset cpu pids"}}.sources(t), "cgroup.controllers", fail, "")
+	cause := expect(t, hostCase{write: files{"/sys/fs/cgroup/cgroup.controllers": "cpuset cpu pids"}}.sources(t), "cgroup.controllers", fail, "")
 	if got := probes.Link([]probes.Result{{ID: probes.MemoryAvailable, Status: probes.Unknown}, cause})[0]; got.CausedBy != cause.ID {
 		t.Errorf("got %+v", got)
 	}
@@ -236,33 +236,33 @@ func TestAMissingMemoryControllerExplainsWhyMemoryIsUnknown(t *testing.T) {
 
 func TestWhatARebootWouldLose(t *testing.T) {
 	sysctls, modules := []string{"/etc/sysctl.d"}, []string{"/etc/modules-load.d"}
-	play(t, "boot.sysctls",
-		scene{name: "set by hand", remove: sysctls, status: warn, says: "no file sets it"},
-		scene{name: "overridden", write: files{"/usr/lib/sysctl.d/z.conf": "net/ipv4/ip_forward=0"}, status: warn, says: "z.conf sets it to 0"},
-		scene{name: "shadowed by /etc", write: files{"/usr/lib/sysctl.d/k8s.conf": "net.ipv4.ip_forward=0"}, status: pass},
-		scene{name: "under its other name", remove: sysctls, write: files{"/etc/sysctl.conf": "-net.ipv4.conf.all.forwarding = 1"}, status: pass},
-		scene{name: "a file that systemd ignores", remove: sysctls, write: files{"/etc/sysctl.conf": "net.ipv4.ip_forward=1", "/run/systemd/system/a": ""}, status: warn},
+	expectResults(t, "boot.sysctls",
+		hostCase{name: "set by hand", remove: sysctls, status: warn, says: "no file sets it"},
+		hostCase{name: "overridden", write: files{"/usr/lib/sysctl.d/z.conf": "net/ipv4/ip_forward=0"}, status: warn, says: "z.conf sets it to 0"},
+		hostCase{name: "shadowed by /etc", write: files{"/usr/lib/sysctl.d/k8s.conf": "net.ipv4.ip_forward=0"}, status: pass},
+		hostCase{name: "under its other name", remove: sysctls, write: files{"/etc/sysctl.conf": "-net.ipv4.conf.all.forwarding = 1"}, status: pass},
+		hostCase{name: "a file that systemd ignores", remove: sysctls, write: files{"/etc/sysctl.conf": "net.ipv4.ip_forward=1", "/run/systemd/system/a": ""}, status: warn},
 	)
-	play(t, "boot.modules",
-		scene{name: "loaded by hand", remove: modules, status: warn},
-		scene{name: "loaded by a unit", remove: modules, status: pass,
+	expectResults(t, "boot.modules",
+		hostCase{name: "loaded by hand", remove: modules, status: warn},
+		hostCase{name: "loaded by a unit", remove: modules, status: pass,
 			write: files{"/etc/systemd/system/kubelet.service.d/a.conf": "[Service]\nExecStartPre=-/sbin/modprobe br_netfilter\n"}},
 	)
 }
 
 func TestProgramsAndTheKubeletsDirectory(t *testing.T) {
-	play(t, "host.programs",
-		scene{name: "no mount", remove: []string{"/usr/bin/mount"}, status: fail, says: "install mount"},
-		scene{name: "an older kubeadm", version: "1.29", status: fail, says: "conntrack"},
-		scene{name: "no iptables", remove: []string{"/usr/bin/iptables"}, status: warn},
-		scene{name: "no AppArmor parser", check: "host.appArmor", write: files{"/sys/module/apparmor/parameters/enabled": "Y\n"}, status: warn},
+	expectResults(t, "host.programs",
+		hostCase{name: "no mount", remove: []string{"/usr/bin/mount"}, status: fail, says: "install mount"},
+		hostCase{name: "an older kubeadm", version: "1.29", status: fail, says: "conntrack"},
+		hostCase{name: "no iptables", remove: []string{"/usr/bin/iptables"}, status: warn},
+		hostCase{name: "no AppArmor parser", check: "host.appArmor", write: files{"/sys/module/apparmor/parameters/enabled": "Y\n"}, status: warn},
 	)
 	mounted := func(options string) files {
 		return files{"/var/lib/kubelet/a": "", "/proc/1/mountinfo": "2 1 8:2 / /var " + options + " - ext4 /dev/sda2 rw\n"}
 	}
-	play(t, probes.KubeletDirectory,
-		scene{name: "noexec", write: mounted("rw,noexec"), status: warn, says: "remount,exec /var`"},
-		scene{name: "read-only", write: mounted("ro"), status: fail},
+	expectResults(t, probes.KubeletDirectory,
+		hostCase{name: "noexec", write: mounted("rw,noexec"), status: warn, says: "remount,exec /var`"},
+		hostCase{name: "read-only", write: mounted("ro"), status: fail},
 	)
 }
 
@@ -270,39 +270,39 @@ func TestNetwork(t *testing.T) {
 	holder := hosttest.Process(90, time.Hour, "nginx")
 	holder["/proc/1/net/tcp"] = listening
 	socket := map[string]string{"/proc/90/fd/3": "socket:[4242]"}
-	play(t, "network.ports",
-		scene{name: "taken", write: holder, links: socket, status: fail, says: "port 10250, which the kubelet needs, is held by nginx (pid 90)"},
-		scene{name: "taken, holder unseen", write: files{"/proc/1/net/tcp6": listening}, status: fail},
-		scene{name: "taken from a dead kubelet", joined: true, remove: []string{"/proc/70"}, write: holder, links: socket, status: fail},
-		scene{name: "held by the kubelet", joined: true, stage: probes.BeforeJoin, write: files{"/proc/1/net/tcp": listening}, status: skip},
+	expectResults(t, "network.ports",
+		hostCase{name: "taken", write: holder, links: socket, status: fail, says: "port 10250, which the kubelet needs, is held by nginx (pid 90)"},
+		hostCase{name: "taken, holder unseen", write: files{"/proc/1/net/tcp6": listening}, status: fail},
+		hostCase{name: "taken from a dead kubelet", joined: true, remove: []string{"/proc/70"}, write: holder, links: socket, status: fail},
+		hostCase{name: "held by the kubelet", joined: true, stage: probes.BeforeJoin, write: files{"/proc/1/net/tcp": listening}, status: skip},
 	)
 	const zeros = "00000000000000000000000000000000 00 "
-	play(t, "network.route",
-		scene{name: "IPv4", status: pass, says: "10.0.0.1 on eth0"},
-		scene{name: "only the kernel's reject route", status: warn,
+	expectResults(t, "network.route",
+		hostCase{name: "IPv4", status: pass, says: "10.0.0.1 on eth0"},
+		hostCase{name: "only the kernel's reject route", status: warn,
 			write: files{"/proc/1/net/route": "", "/proc/1/net/ipv6_route": zeros + zeros + zeros + "1 0 00200200 lo"}},
-		scene{name: "IPv6", status: pass, says: "fe80::1",
+		hostCase{name: "IPv6", status: pass, says: "fe80::1",
 			write: files{"/proc/1/net/route": "", "/proc/1/net/ipv6_route": zeros + zeros + "fe800000000000000000000000000001 0 1 0 00000003 eth0"}},
 	)
 	stub := files{hostResolver: "nameserver 127.0.0.53\n", upstreamResolver: "nameserver 10.0.0.2\n"}
-	play(t, "network.resolver",
-		scene{name: "the stub", joined: true, write: stub, status: warn, says: "resolvConf to " + upstreamResolver},
-		scene{name: "kubeadm will avoid the stub", write: stub, status: pass},
-		scene{name: "k3s will avoid the stub", profile: "k3s", write: stub, status: skip},
-		scene{name: "a missing file", joined: true, write: files{kubeletConfig: "resolvConf: " + upstreamResolver}, status: fail},
-		scene{name: "ufw", check: "network.firewall", write: files{"/etc/ufw/ufw.conf": "ENABLED=yes\n"}, status: warn},
+	expectResults(t, "network.resolver",
+		hostCase{name: "the stub", joined: true, write: stub, status: warn, says: "resolvConf to " + upstreamResolver},
+		hostCase{name: "kubeadm will avoid the stub", write: stub, status: pass},
+		hostCase{name: "k3s will avoid the stub", profile: "k3s", write: stub, status: skip},
+		hostCase{name: "a missing file", joined: true, write: files{kubeletConfig: "resolvConf: " + upstreamResolver}, status: fail},
+		hostCase{name: "ufw", check: "network.firewall", write: files{"/etc/ufw/ufw.conf": "ENABLED=yes\n"}, status: warn},
 	)
 }
 
 func TestProxiesOfTheDaemons(t *testing.T) {
 	const proxy = "HTTPS_PROXY=http://user:se/cr@et@proxy:3128"
-	play(t, "network.proxy",
-		scene{name: "the kubelet's", joined: true, write: files{"/proc/70/environ": proxy + "\x00"}, status: warn, says: "of the kubelet (http://proxy:3128) |"},
-		scene{name: "out of sight", joined: true, status: skip, says: "cannot be read"},
-		scene{name: "excepted by range", joined: true, write: files{"/proc/70/environ": proxy + "\x00no_proxy=10.0.0.0/8"}, status: pass},
-		scene{name: "the runtime's unit", joined: true, status: warn, says: "the runtime",
+	expectResults(t, "network.proxy",
+		hostCase{name: "the kubelet's", joined: true, write: files{"/proc/70/environ": proxy + "\x00"}, status: warn, says: "of the kubelet (http://proxy:3128) |"},
+		hostCase{name: "out of sight", joined: true, status: skip, says: "cannot be read"},
+		hostCase{name: "excepted by range", joined: true, write: files{"/proc/70/environ": proxy + "\x00no_proxy=10.0.0.0/8"}, status: pass},
+		hostCase{name: "the runtime's unit", joined: true, status: warn, says: "the runtime",
 			write: files{"/etc/systemd/system/containerd.service.d/proxy.conf": "[Service]\r\nEnvironment=\"A=b\" \"" + proxy + "\"\r\n"}},
-		scene{name: "an environment file", joined: true, status: warn, says: "the runtime", write: files{
+		hostCase{name: "an environment file", joined: true, status: warn, says: "the runtime", write: files{
 			"/lib/systemd/system/containerd.service": "[Service]\nEnvironmentFile=-/etc/environment\n", "/etc/environment": `https_proxy="proxy:1"`,
 		}},
 	)
@@ -312,10 +312,10 @@ func TestTheAgentComparesTheClock(t *testing.T) {
 	off := func(by time.Duration) func(*probes.ClusterView) {
 		return func(v *probes.ClusterView) { v.SetServerTime(time.Now().Add(by)) }
 	}
-	play(t, "clock.skew",
-		scene{name: "no cluster", joined: true, status: skip},
-		scene{name: "right", joined: true, cluster: off(0), status: pass},
-		scene{name: "a minute", joined: true, cluster: off(-time.Minute), status: warn, says: "ahead of"},
-		scene{name: "an hour", joined: true, cluster: off(time.Hour), status: fail, says: "60 minutes behind"},
+	expectResults(t, "clock.skew",
+		hostCase{name: "no cluster", joined: true, status: skip},
+		hostCase{name: "right", joined: true, cluster: off(0), status: pass},
+		hostCase{name: "a minute", joined: true, cluster: off(-time.Minute), status: warn, says: "ahead of"},
+		hostCase{name: "an hour", joined: true, cluster: off(time.Hour), status: fail, says: "60 minutes behind"},
 	)
 }

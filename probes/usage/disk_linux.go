@@ -24,7 +24,7 @@ type diskScan struct {
 	layers     int64
 }
 
-func surveyDisk(s *scan) {
+func scanDisk(s *scan) {
 	weight := host.ByBytes
 	if s.unit == probes.Inodes {
 		weight = host.ByInodes

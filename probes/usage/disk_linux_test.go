@@ -179,6 +179,6 @@ func TestTheRuntimeAddsUnusedImagesAndStoppedContainers(t *testing.T) {
 	facts.Device = "/dev/sda1"
 	windows := attach([]probes.Probe{{ID: probes.NodeFSAvailable, Run: func(context.Context) probes.Result {
 		return probes.Failed(probes.ReasonBelowFloor, "short").WithFacts(facts)
-	}}}, map[probes.ID]survey{probes.NodeFSAvailable: {unit: probes.Bytes, run: surveyRuntimeDisk}}, n.sources, Wait)
+	}}}, map[probes.ID]search{probes.NodeFSAvailable: {unit: probes.Bytes, run: scanRuntimeDisk}}, n.sources, Wait)
 	wantText(t, windows[0].Run(t.Context()).Message, want)
 }

@@ -91,10 +91,10 @@ func (n node) check(id probes.ID, area probes.Area, facts probes.Facts) probes.R
 	return probes.CheckAll(context.Background(), Attach([]probes.Probe{failing}, n.sources, Wait))[0]
 }
 
-// scan runs one survey with no limit of time, which a busy machine could reach.
+// scan runs one search with no limit of time, which a busy machine could reach.
 func (n node) scan(id probes.ID, facts probes.Facts, entries int) *probes.Usage {
 	budget := host.Budget{Entries: entries, Deadline: time.Now().Add(time.Hour)}
-	return n.sources.scan(surveys()[id], facts, budget, func(*probes.Usage) {})
+	return n.sources.scan(searches()[id], facts, budget, func(*probes.Usage) {})
 }
 
 // disk scans for space, and leaves out the reserved blocks, which are those of this machine's own disk.

@@ -14,7 +14,7 @@ type level struct {
 
 // shortage reads the level from a result, and reports whether it is worth a scan.
 // A signal's check that fails with no figures has found a hung or broken filesystem, which is best left alone.
-func (s survey) shortage(id probes.ID, result probes.Result) (level, bool) {
+func (s search) shortage(id probes.ID, result probes.Result) (level, bool) {
 	now, facts := level{status: result.Status}, result.Facts
 	switch {
 	case facts.Signal != nil:

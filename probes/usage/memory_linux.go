@@ -16,7 +16,7 @@ type memoryScan struct {
 	hostTmpfs int64
 }
 
-func surveyMemory(s *scan) {
+func scanMemory(s *scan) {
 	m := &memoryScan{directory: newDirectory(s)}
 	m.divide("/")
 	m.addTmpfsMounts()
@@ -24,7 +24,7 @@ func surveyMemory(s *scan) {
 	s.askOOMKills()
 }
 
-func surveyPodMemory(s *scan) {
+func scanPodMemory(s *scan) {
 	(&memoryScan{directory: newDirectory(s)}).divide(s.facts.Path)
 	s.interim(s.findings(""))
 	s.askOOMKills()

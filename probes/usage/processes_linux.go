@@ -5,8 +5,8 @@ import (
 	"nodevet/probes/host"
 )
 
-// surveyTasks counts threads by owner. A zombie counts against its parent, which alone can free its PID.
-func surveyTasks(s *scan) {
+// scanTasks counts threads by owner. A zombie counts against its parent, which alone can free its PID.
+func scanTasks(s *scan) {
 	owners, zombies := newDirectory(s), map[int]int64{}
 	for process := range s.Host.Census(s.budget) {
 		if process.Zombie && (zombies[process.Parent] > 0 || len(zombies) < maxOwners) {
@@ -22,8 +22,8 @@ func surveyTasks(s *scan) {
 	}
 }
 
-// surveyDescriptors returns a survey that counts, by owner, the open files of some kind.
-func surveyDescriptors(counts func(host.Descriptor) bool) func(*scan) {
+// scanDescriptors returns a search that counts, by owner, the open files of some kind.
+func scanDescriptors(counts func(host.Descriptor) bool) func(*scan) {
 	return func(s *scan) {
 		owners := newDirectory(s)
 		for process := range s.Host.Census(s.budget) {

@@ -65,8 +65,8 @@ func (s *scan) askDisk(measured map[string]bool) (disk runtimeDisk) {
 	return disk
 }
 
-// surveyRuntimeDisk is for Windows. It takes the runtime's word for images and writable layers, if they are on the volume in question.
-func surveyRuntimeDisk(s *scan) {
+// scanRuntimeDisk is for Windows. It takes the runtime's word for images and writable layers, if they are on the volume in question.
+func scanRuntimeDisk(s *scan) {
 	images, err := s.Host.Filesystem(s.ctx, s.Runtime.ImageDir(s.ctx))
 	if err == nil && images.Device == s.facts.Device {
 		told := s.askDisk(nil)

@@ -16,10 +16,10 @@ const (
 	unfinished   = "the scan has not finished"
 )
 
-// scan is one run of a survey.
+// scan is one run of a search.
 type scan struct {
 	Sources
-	ledger
+	totals
 	ctx      context.Context
 	unit     probes.Unit
 	facts    probes.Facts
@@ -27,26 +27,26 @@ type scan struct {
 	budget   *host.Budget
 	interim  func(*probes.Usage)
 
-	// overlap is how much of the ledger's total is counted under two owners.
+	// overlap is how much of the total is counted under two owners.
 	overlap   int64
 	gap       string
 	oomKilled []string
 }
 
 // scanWithinHeadroom is scan with a limit on the kernel's memory.
-func (s Sources) scanWithinHeadroom(survey survey, facts probes.Facts, budget host.Budget, interim func(*probes.Usage)) *probes.Usage {
+func (s Sources) scanWithinHeadroom(search search, facts probes.Facts, budget host.Budget, interim func(*probes.Usage)) *probes.Usage {
 	budget.CacheLimit = s.cacheLimit(s.Kubelet.Look(context.Background()).Settings)
-	return s.scan(survey, facts, budget, interim)
+	return s.scan(search, facts, budget, interim)
 }
 
-func (s Sources) scan(survey survey, facts probes.Facts, budget host.Budget, interim func(*probes.Usage)) *probes.Usage {
+func (s Sources) scan(search search, facts probes.Facts, budget host.Budget, interim func(*probes.Usage)) *probes.Usage {
 	ctx, cancel := context.WithTimeout(context.Background(), scanPatience)
 	defer cancel()
 	run := &scan{
-		Sources: s, ledger: ledger{accounts: map[owner]*probes.Consumer{}},
-		ctx: ctx, unit: survey.unit, facts: facts, settings: s.Kubelet.Look(ctx).Settings, budget: &budget, interim: interim,
+		Sources: s, totals: totals{accounts: map[owner]*probes.Consumer{}},
+		ctx: ctx, unit: search.unit, facts: facts, settings: s.Kubelet.Look(ctx).Settings, budget: &budget, interim: interim,
 	}
-	survey.run(run)
+	search.run(run)
 	switch {
 	case budget.Denied:
 		return run.findings(accessDenied)

@@ -24,30 +24,30 @@ const (
 
 type scanFunc func(interim func(*probes.Usage)) *probes.Usage
 
-// subject identifies what a tracker follows.
-type subject struct {
+// target identifies what a scanner follows.
+type target struct {
 	resource string
 	unit     probes.Unit
 	device   string
 }
 
-// trackers lets the checks of one subject share their scans.
-type trackers struct{ bySubject sync.Map }
+// scanners lets the checks of one target share their scans.
+type scanners struct{ byTarget sync.Map }
 
-func (all *trackers) of(s subject) *tracker {
-	entry, _ := all.bySubject.LoadOrStore(s, &tracker{troubled: map[probes.ID]bool{}})
-	t, _ := entry.(*tracker)
+func (all *scanners) of(s target) *scanner {
+	entry, _ := all.byTarget.LoadOrStore(s, &scanner{short: map[probes.ID]bool{}})
+	t, _ := entry.(*scanner)
 	return t
 }
 
-// tracker decides when one resource is scanned, and keeps the evidence between scans.
-type tracker struct {
+// scanner decides when one resource is scanned, and keeps the evidence between scans.
+type scanner struct {
 	flight flight.Single[*probes.Usage]
 
 	mu       sync.Mutex
 	evidence evidence
-	// troubled holds the checks that are short of the resource now.
-	troubled map[probes.ID]bool
+	// short holds the checks that are short of the resource now.
+	short map[probes.ID]bool
 	// running is closed when the scan in progress ends. It is nil between scans.
 	running chan struct{}
 	// scanned is the level at the start of the last scan. Its status is empty once that problem is over.
@@ -59,10 +59,10 @@ type tracker struct {
 }
 
 // request starts a scan if one is due, and returns a channel that is closed when none is running.
-func (t *tracker) request(id probes.ID, now level, scan scanFunc) <-chan struct{} {
+func (t *scanner) request(id probes.ID, now level, scan scanFunc) <-chan struct{} {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.troubled[id], t.moved = true, t.moved || now.differs(t.scanned)
+	t.short[id], t.moved = true, t.moved || now.differs(t.scanned)
 	if t.running == nil && t.due(now) {
 		t.running, t.scanned, t.started, t.moved = make(chan struct{}), now, time.Now(), false
 		go t.run(scan)
@@ -75,7 +75,7 @@ func (t *tracker) request(id probes.ID, now level, scan scanFunc) <-chan struct{
 	return t.running
 }
 
-func (t *tracker) due(now level) bool {
+func (t *scanner) due(now level) bool {
 	owed := time.Until(t.restsTil)
 	if now.status.Severity() > t.scanned.status.Severity() {
 		return owed < urgentCredit
@@ -83,7 +83,7 @@ func (t *tracker) due(now level) bool {
 	return owed <= 0 && (t.moved || time.Since(t.started) > min(max(soonestRefresh, refreshFactor*t.took), latestRefresh))
 }
 
-func (t *tracker) run(scan scanFunc) {
+func (t *scanner) run(scan scanFunc) {
 	found, err := t.flight.Do(context.Background(), func() (*probes.Usage, error) { return scan(t.offer), nil })
 	if err != nil {
 		slog.Error("the search for consumers crashed", "error", err)
@@ -101,7 +101,7 @@ func (t *tracker) run(scan scanFunc) {
 }
 
 // offer takes the findings so far, since the kubelet may evict a pod, and so end the problem, before a long scan ends.
-func (t *tracker) offer(partial *probes.Usage) {
+func (t *scanner) offer(partial *probes.Usage) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.evidence.isNews(partial) {
@@ -109,20 +109,20 @@ func (t *tracker) offer(partial *probes.Usage) {
 	}
 }
 
-func (t *tracker) latest() *probes.Usage {
+func (t *scanner) latest() *probes.Usage {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.evidence.usage
 }
 
-// recovered notes a pass, and reports whether the tracker needs to hear of no more.
+// recovered notes a pass, and reports whether the scanner needs to hear of no more.
 // Evidence outlives a pass while the level hovers at its limit, and is dropped before it can be blamed for a new problem.
-func (t *tracker) recovered(id probes.ID, now level) bool {
+func (t *scanner) recovered(id probes.ID, now level) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	delete(t.troubled, id)
+	delete(t.short, id)
 	t.moved = t.moved || now.differs(t.scanned)
-	if len(t.troubled) > 0 {
+	if len(t.short) > 0 {
 		return true
 	}
 	if t.running != nil || now.known() && !now.differs(t.scanned) && time.Since(t.started) < latestRefresh {

@@ -34,8 +34,8 @@ type watch struct {
 func newWatch(takes time.Duration) *watch {
 	w := &watch{takes: takes}
 	w.attributed = &attributed{
-		probe: probes.Probe{ID: probes.PIDAvailable, Run: w.measure}, mode: Background, trackers: &trackers{},
-		survey: survey{unit: probes.Tasks}, scan: w.find,
+		probe: probes.Probe{ID: probes.PIDAvailable, Run: w.measure}, mode: Background, scanners: &scanners{},
+		search: search{unit: probes.Tasks}, scan: w.find,
 	}
 	return w
 }
@@ -48,9 +48,9 @@ func (w *watch) measure(context.Context) probes.Result {
 	return probes.Result{Status: w.status, Message: "short", Facts: probes.Facts{Signal: signal}}
 }
 
-func (w *watch) find(_ survey, facts probes.Facts, _ host.Budget, interim func(*probes.Usage)) *probes.Usage {
+func (w *watch) find(_ search, facts probes.Facts, _ host.Budget, interim func(*probes.Usage)) *probes.Usage {
 	w.scans.Add(1)
-	s := &scan{ledger: ledger{accounts: map[owner]*probes.Consumer{}}, unit: probes.Tasks, facts: facts}
+	s := &scan{totals: totals{accounts: map[owner]*probes.Consumer{}}, unit: probes.Tasks, facts: facts}
 	for name, amount := range *w.holders.Load() {
 		s.add(owner{probes.ConsumerPod, name}, amount)
 	}
@@ -186,7 +186,7 @@ func TestNearTiesKeepTheirOrder(t *testing.T) {
 }
 
 func TestALedgerStaysBoundedAndKeepsTheLargest(t *testing.T) {
-	s := &scan{ledger: ledger{accounts: map[owner]*probes.Consumer{}}}
+	s := &scan{totals: totals{accounts: map[owner]*probes.Consumer{}}}
 	s.add(owner{name: "sqlservr"}, 60)
 	for i := range 3 * maxOwners {
 		s.add(owner{name: fmt.Sprint(i)}, 1)

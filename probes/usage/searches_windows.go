@@ -5,28 +5,28 @@ import (
 	"nodevet/probes/host"
 )
 
-func surveys() map[probes.ID]survey {
-	disk := survey{resource: "disk", unit: probes.Bytes, run: surveyRuntimeDisk}
-	return map[probes.ID]survey{
-		probes.MemoryAvailable:  {resource: "memory", unit: probes.Bytes, run: surveyMemory},
+func searches() map[probes.ID]search {
+	disk := search{resource: "disk", unit: probes.Bytes, run: scanRuntimeDisk}
+	return map[probes.ID]search{
+		probes.MemoryAvailable:  {resource: "memory", unit: probes.Bytes, run: scanMemory},
 		probes.NodeFSAvailable:  disk,
 		probes.ImageFSAvailable: disk,
-		probes.PIDAvailable:     {unit: probes.Tasks, run: surveyLoads(func(p host.ProcessLoad) int64 { return 1 + p.Threads })},
-		probes.HandlesAvailable: {unit: probes.Handles, run: surveyLoads(func(p host.ProcessLoad) int64 { return p.Handles })},
+		probes.PIDAvailable:     {unit: probes.Tasks, run: scanLoads(func(p host.ProcessLoad) int64 { return 1 + p.Threads })},
+		probes.HandlesAvailable: {unit: probes.Handles, run: scanLoads(func(p host.ProcessLoad) int64 { return p.Handles })},
 	}
 }
 
-// surveyMemory counts what the kubelet's signal does: the commit charge from 1.31, and private working sets before.
-func surveyMemory(s *scan) {
+// scanMemory counts what the kubelet's signal does: the commit charge from 1.31, and private working sets before.
+func scanMemory(s *scan) {
 	figure := func(p host.ProcessLoad) int64 { return p.PrivateWorkingSet }
 	if s.settings.Version.AtLeast(31) {
 		figure = func(p host.ProcessLoad) int64 { return p.Committed }
 	}
-	surveyLoads(figure)(s)
+	scanLoads(figure)(s)
 }
 
-// surveyLoads returns a survey that credits each program with one figure of its processes.
-func surveyLoads(figure func(host.ProcessLoad) int64) func(*scan) {
+// scanLoads returns a search that credits each program with one figure of its processes.
+func scanLoads(figure func(host.ProcessLoad) int64) func(*scan) {
 	return func(s *scan) {
 		loads, err := s.Host.ProcessLoads()
 		if err != nil {

@@ -20,15 +20,15 @@ type owner struct {
 	name string
 }
 
-// ledger adds up amounts by owner.
-type ledger struct {
+// totals adds up amounts by owner.
+type totals struct {
 	accounts map[owner]*probes.Consumer
 	// total is everything that was added, listed or not.
 	total int64
 }
 
-// add credits an owner, and returns its account. A full ledger first forgets its smaller half.
-func (l *ledger) add(who owner, amount int64) *probes.Consumer {
+// add credits an owner, and returns its account. When there are too many, it first forgets the smaller half.
+func (l *totals) add(who owner, amount int64) *probes.Consumer {
 	l.total += amount
 	account := l.accounts[who]
 	if account == nil {
@@ -45,7 +45,7 @@ func (l *ledger) add(who owner, amount int64) *probes.Consumer {
 }
 
 // addPart credits an owner with an amount whose form is known.
-func (l *ledger) addPart(who owner, part probes.Part) { note(l.add(who, part.Amount), part) }
+func (l *totals) addPart(who owner, part probes.Part) { note(l.add(who, part.Amount), part) }
 
 // note records a share of what an account already holds.
 func note(account *probes.Consumer, part probes.Part) {
@@ -64,14 +64,14 @@ func note(account *probes.Consumer, part probes.Part) {
 	account.Parts = parts[:min(maxParts, len(parts))]
 }
 
-func (l *ledger) ranked() []*probes.Consumer {
+func (l *totals) ranked() []*probes.Consumer {
 	return slices.SortedFunc(maps.Values(l.accounts), func(a, b *probes.Consumer) int {
 		return cmp.Or(cmp.Compare(b.Amount, a.Amount), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
 	})
 }
 
 // largest copies out the consumers that are worth listing.
-func (l *ledger) largest() []probes.Consumer {
+func (l *totals) largest() []probes.Consumer {
 	consumers := []probes.Consumer{}
 	for _, account := range l.ranked() {
 		if len(consumers) == listed || account.Amount <= 0 {

@@ -4,4 +4,4 @@ package usage
 
 import "nodevet/probes"
 
-func surveys() map[probes.ID]survey { return nil }
+func searches() map[probes.ID]search { return nil }

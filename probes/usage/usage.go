@@ -37,26 +37,26 @@ const (
 	Background
 )
 
-// survey finds the consumers of one resource.
-type survey struct {
+// search finds the consumers of one resource.
+type search struct {
 	unit probes.Unit
 	run  func(*scan)
-	// resource is the same for surveys that find the same, such as those of nodefs and imagefs on one disk.
+	// resource is the same for searches that find the same, such as those of nodefs and imagefs on one disk.
 	resource     string
 	onlyFailures bool
 }
 
 // Attach returns the probes, with consumers added to the problems of those that measure a resource.
 func Attach(all []probes.Probe, sources Sources, mode Mode) []probes.Probe {
-	return attach(all, surveys(), sources, mode)
+	return attach(all, searches(), sources, mode)
 }
 
-func attach(all []probes.Probe, surveys map[probes.ID]survey, sources Sources, mode Mode) []probes.Probe {
-	shared := &trackers{}
+func attach(all []probes.Probe, searches map[probes.ID]search, sources Sources, mode Mode) []probes.Probe {
+	shared := &scanners{}
 	attached := make([]probes.Probe, len(all))
 	for i, probe := range all {
-		if survey, found := surveys[probe.ID]; found {
-			check := &attributed{probe: probe, survey: survey, scan: sources.scanWithinHeadroom, mode: mode, trackers: shared}
+		if search, found := searches[probe.ID]; found {
+			check := &attributed{probe: probe, search: search, scan: sources.scanWithinHeadroom, mode: mode, scanners: shared}
 			probe.Run = check.run
 			if mode == Wait {
 				probe.Timeout = probe.Deadline() + scanPatience
@@ -67,29 +67,29 @@ func attach(all []probes.Probe, surveys map[probes.ID]survey, sources Sources, m
 	return attached
 }
 
-// attributed is one check with its survey.
+// attributed is one check with its search.
 type attributed struct {
 	probe    probes.Probe
-	survey   survey
-	scan     func(survey, probes.Facts, host.Budget, func(*probes.Usage)) *probes.Usage
+	search   search
+	scan     func(search, probes.Facts, host.Budget, func(*probes.Usage)) *probes.Usage
 	mode     Mode
-	trackers *trackers
-	// tracker is nil on a healthy node.
-	tracker *tracker
+	scanners *scanners
+	// scanner is nil on a healthy node.
+	scanner *scanner
 }
 
 func (a *attributed) run(ctx context.Context) probes.Result {
 	result := a.probe.Run(ctx)
-	now, short := a.survey.shortage(a.probe.ID, result)
+	now, short := a.search.shortage(a.probe.ID, result)
 	if !short {
-		if a.tracker != nil && result.Status == probes.Pass && a.tracker.recovered(a.probe.ID, now) {
-			a.tracker = nil
+		if a.scanner != nil && result.Status == probes.Pass && a.scanner.recovered(a.probe.ID, now) {
+			a.scanner = nil
 		}
 		return result
 	}
-	a.tracker = a.trackers.of(subject{a.survey.resource, a.survey.unit, result.Facts.Device})
-	done := a.tracker.request(a.probe.ID, now, func(interim func(*probes.Usage)) *probes.Usage {
-		return a.scan(a.survey, result.Facts, host.Budget{Entries: scanEntries, Deadline: time.Now().Add(scanTime)}, interim)
+	a.scanner = a.scanners.of(target{a.search.resource, a.search.unit, result.Facts.Device})
+	done := a.scanner.request(a.probe.ID, now, func(interim func(*probes.Usage)) *probes.Usage {
+		return a.scan(a.search, result.Facts, host.Budget{Entries: scanEntries, Deadline: time.Now().Add(scanTime)}, interim)
 	})
 	if a.mode == Wait {
 		select {
@@ -98,5 +98,5 @@ func (a *attributed) run(ctx context.Context) probes.Result {
 		case <-time.After(scanPatience):
 		}
 	}
-	return describe(result, a.probe.Area, a.tracker.latest())
+	return describe(result, a.probe.Area, a.scanner.latest())
 }

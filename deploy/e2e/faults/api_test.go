@@ -16,39 +16,39 @@ import (
 
 // outage is one agent, and one way to lose its API server.
 type outage struct {
-	*scene
+	*fixture
 	// failure is the label under which the agent should count it.
 	failure    string
 	begin, end func(*testing.T)
 	proxy      *rig.Proxy
 }
 
-func (s *scene) behindProxy(t *testing.T, name string, trouble rig.Trouble, failure string) outage {
+func (s *fixture) behindProxy(t *testing.T, name string, trouble rig.Trouble, failure string) outage {
 	t.Helper()
 	proxy := s.StartProxy(t, "agent-"+name)
 	return outage{
-		scene: s.startAs(t, rig.Settings{NodeName: name, Kubeconfig: proxy.Kubeconfig}), failure: failure, proxy: proxy,
+		fixture: s.startAs(t, rig.Settings{NodeName: name, Kubeconfig: proxy.Kubeconfig}), failure: failure, proxy: proxy,
 		begin: func(*testing.T) { proxy.Set(trouble) },
 		end:   func(*testing.T) { proxy.Set(rig.None) },
 	}
 }
 
 // denied has the real API server refuse, by taking away the role bindings.
-func (s *scene) denied(t *testing.T) outage {
+func (s *fixture) denied(t *testing.T) outage {
 	t.Helper()
 	const name = "denied"
 	permit := func(t *testing.T) { s.Permit(t, name, "--user="+name) }
 	permit(t)
 	kubeconfig := s.KubeconfigFor(rig.APIServer, s.Identity(t, "/CN="+name).User())
 	return outage{
-		scene: s.startAs(t, rig.Settings{NodeName: name, Kubeconfig: kubeconfig}), failure: "denied", end: permit,
+		fixture: s.startAs(t, rig.Settings{NodeName: name, Kubeconfig: kubeconfig}), failure: "denied", end: permit,
 		begin: func(t *testing.T) { s.Kubectl(t, "delete", "clusterrolebinding/"+name, "rolebinding/"+name) },
 	}
 }
 
 // apiTrouble cuts off five agents on one machine, each in its own way. Meanwhile one fault comes and goes, and
 // another comes and stays.
-func apiTrouble(t *testing.T, s *scene) {
+func apiTrouble(t *testing.T, s *fixture) {
 	outages := []outage{
 		s.behindProxy(t, "away", rig.Away, "unreachable"),
 		s.behindProxy(t, "partitioned", rig.Partitioned, "unreachable"),

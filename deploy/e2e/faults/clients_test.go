@@ -22,7 +22,7 @@ import (
 // memoryLimitMiB is the manifest's.
 const memoryLimitMiB = 128
 
-func (s *scene) requireWithinMemoryLimit(t *testing.T) {
+func (s *fixture) requireWithinMemoryLimit(t *testing.T) {
 	t.Helper()
 	usage := s.agent.Usage(t)
 	t.Logf("the agent peaked at %.0f MiB, with %d threads", usage.PeakRSS, usage.Threads)
@@ -31,7 +31,7 @@ func (s *scene) requireWithinMemoryLimit(t *testing.T) {
 	}
 }
 
-func scrapeAtOnce(t *testing.T, s *scene, clients int) {
+func scrapeAtOnce(t *testing.T, s *fixture, clients int) {
 	t.Helper()
 	var (
 		group    sync.WaitGroup
@@ -51,7 +51,7 @@ func scrapeAtOnce(t *testing.T, s *scene, clients int) {
 	}
 }
 
-func slowAndNumerousClients(t *testing.T, s *scene) {
+func slowAndNumerousClients(t *testing.T, s *fixture) {
 	s.start(t)
 	start, before := time.Now(), s.agent.Usage(t)
 	openings := []string{

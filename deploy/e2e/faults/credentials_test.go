@@ -16,7 +16,7 @@ import (
 )
 
 // credentialsRotate replaces an agent's credentials and makes the old ones useless, and only then brings on a fault.
-func credentialsRotate(t *testing.T, s *scene) {
+func credentialsRotate(t *testing.T, s *fixture) {
 	s.Kubectl(t, "create", "serviceaccount", "token")
 	s.Permit(t, "token", "--serviceaccount=default:token")
 	issueToken := func(secret string) (file, token string) {
@@ -29,11 +29,11 @@ func credentialsRotate(t *testing.T, s *scene) {
 		return s.KubeconfigFor(rig.APIServer, s.Identity(t, "/CN="+user).User())
 	}
 	tokenFile, oldToken := issueToken("old")
-	scenes := []*scene{
+	fixtures := []*fixture{
 		s.startAs(t, rig.Settings{NodeName: "token", Kubeconfig: s.KubeconfigFor(rig.APIServer, "{tokenFile: "+tokenFile+"}")}),
 		s.startAs(t, rig.Settings{NodeName: "certificate", Kubeconfig: issueCertificate("old")}),
 	}
-	for _, each := range scenes {
+	for _, each := range fixtures {
 		each.history.AwaitHealthy(t)
 	}
 	start := time.Now()
@@ -51,7 +51,7 @@ func credentialsRotate(t *testing.T, s *scene) {
 	})
 
 	s.node.FillDisk(t)
-	for _, each := range scenes {
+	for _, each := range fixtures {
 		each.history.Await(t, rig.DiskProblem, corev1.ConditionTrue)
 		each.requireUnchanged(t, start, rig.MemoryProblem, rig.PIDProblem)
 		if strings.Contains(each.agent.Log(t), oldToken) {

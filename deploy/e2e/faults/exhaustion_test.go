@@ -18,7 +18,7 @@ import (
 )
 
 // outOfMemory runs the node into its OOM killer several times. The hog asks to be the victim, as a best-effort pod does.
-func outOfMemory(t *testing.T, s *scene) {
+func outOfMemory(t *testing.T, s *fixture) {
 	s.start(t)
 	repair := s.node.FillMemory(t)
 	raised := s.history.Await(t, rig.MemoryProblem, corev1.ConditionTrue)
@@ -38,7 +38,7 @@ func outOfMemory(t *testing.T, s *scene) {
 	s.history.AwaitHealthy(t)
 }
 
-func outOfDisk(t *testing.T, s *scene) {
+func outOfDisk(t *testing.T, s *fixture) {
 	s.start(t)
 	repair := s.node.Fault(t, `/lab/fault fill disk; ! cat /dev/zero >/var/lib/last`, `rm /var/lib/last; /lab/fault free disk`)
 	requireMention(t, s.node.Exec(t, "fallocate", "-l", "1M", "/var/lib/last-too").Stderr, "No space left")
@@ -56,7 +56,7 @@ func outOfDisk(t *testing.T, s *scene) {
 }
 
 // outOfPIDs lets nothing on the node create a thread, and then gives the agent the most to do.
-func outOfPIDs(t *testing.T, s *scene) {
+func outOfPIDs(t *testing.T, s *fixture) {
 	s.start(t)
 	s.node.FillPIDs(t)
 	raised := s.history.Await(t, rig.PIDProblem, corev1.ConditionTrue)
@@ -84,7 +84,7 @@ func outOfPIDs(t *testing.T, s *scene) {
 }
 
 // outOfFileHandles lowers the agent's own limit, since fs.file-max belongs to the whole machine.
-func outOfFileHandles(t *testing.T, s *scene) {
+func outOfFileHandles(t *testing.T, s *fixture) {
 	s.start(t)
 	start := time.Now()
 	var usual unix.Rlimit
@@ -103,7 +103,7 @@ func outOfFileHandles(t *testing.T, s *scene) {
 }
 
 // hungMount puts a FUSE mount that nobody serves over the kubelet's directory.
-func hungMount(t *testing.T, s *scene) {
+func hungMount(t *testing.T, s *fixture) {
 	s.start(t)
 	start := time.Now()
 	holder := rig.Launch(t, s.node, "bash", "-ec", `[[ -e /dev/fuse ]] || mknod /dev/fuse c 10 229; exec 3<>/dev/fuse

@@ -16,8 +16,8 @@ import (
 	"nodevet/deploy/e2e/internal/rig"
 )
 
-// scene is a node with a hasty agent on it, and all that has been published there.
-type scene struct {
+// fixture is a node with a hasty agent on it, and all that has been published there.
+type fixture struct {
 	*rig.Rig
 	node    *lab.Node
 	agent   *rig.Agent
@@ -26,7 +26,7 @@ type scene struct {
 
 type step struct {
 	name string
-	run  func(*testing.T, *scene)
+	run  func(*testing.T, *fixture)
 }
 
 // TestUnderFaults gives each lane a node. The lanes run side by side, and the steps of one lane in turn.
@@ -56,7 +56,7 @@ func TestUnderFaults(t *testing.T) {
 			node := r.AddNode(t, name, lab.MemoryMiB(768), lab.DiskMiB(256), "NODE_PIDS=400")
 			for _, step := range steps {
 				t.Run(step.name, func(t *testing.T) {
-					step.run(t, &scene{Rig: r, node: node, history: r.Follow(t, name)})
+					step.run(t, &fixture{Rig: r, node: node, history: r.Follow(t, name)})
 				})
 			}
 		}
@@ -65,7 +65,7 @@ func TestUnderFaults(t *testing.T) {
 }
 
 // start runs the agent, and waits until the Node shows that all is well.
-func (s *scene) start(t *testing.T) {
+func (s *fixture) start(t *testing.T) {
 	t.Helper()
 	s.agent = s.StartAgent(t, s.node, rig.Settings{Config: rig.Hasty})
 	s.agent.AwaitHealthy(t)
@@ -73,14 +73,14 @@ func (s *scene) start(t *testing.T) {
 }
 
 // startAs runs one more agent on the machine, for a Node of its own.
-func (s *scene) startAs(t *testing.T, settings rig.Settings) *scene {
+func (s *fixture) startAs(t *testing.T, settings rig.Settings) *fixture {
 	t.Helper()
 	s.Register(t, settings.NodeName)
 	settings.Config += rig.Hasty
-	return &scene{Rig: s.Rig, node: s.node, history: s.Follow(t, settings.NodeName), agent: s.StartAgent(t, s.node, settings)}
+	return &fixture{Rig: s.Rig, node: s.node, history: s.Follow(t, settings.NodeName), agent: s.StartAgent(t, s.node, settings)}
 }
 
-func (s *scene) requireUnchanged(t *testing.T, since time.Time, kinds ...corev1.NodeConditionType) {
+func (s *fixture) requireUnchanged(t *testing.T, since time.Time, kinds ...corev1.NodeConditionType) {
 	t.Helper()
 	s.agent.RequireAlive(t)
 	if changes := s.history.Since(since, kinds...); len(changes) > 0 {
@@ -88,7 +88,7 @@ func (s *scene) requireUnchanged(t *testing.T, since time.Time, kinds ...corev1.
 	}
 }
 
-func (s *scene) requireNeverTrue(t *testing.T, since time.Time, kinds ...corev1.NodeConditionType) {
+func (s *fixture) requireNeverTrue(t *testing.T, since time.Time, kinds ...corev1.NodeConditionType) {
 	t.Helper()
 	changes := s.history.Since(since, kinds...)
 	if slices.ContainsFunc(changes, func(c rig.Change) bool { return c.Status == corev1.ConditionTrue }) {

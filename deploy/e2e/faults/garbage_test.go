@@ -30,7 +30,7 @@ type standIn struct {
 	serve func(net.Listener)
 }
 
-func garbageAnswers(t *testing.T, s *scene) {
+func garbageAnswers(t *testing.T, s *fixture) {
 	const runtime, engine = "criEndpoint", "dockerHost"
 	subtests := map[string]func(*testing.T){}
 	for name, daemon := range map[string]standIn{

@@ -13,7 +13,7 @@ import (
 	"nodevet/deploy/e2e/internal/rig"
 )
 
-func taintFight(t *testing.T, s *scene) {
+func taintFight(t *testing.T, s *fixture) {
 	s.start(t)
 	name := s.node.Name
 	for range 6 {
@@ -42,26 +42,9 @@ func taintFight(t *testing.T, s *scene) {
 	})
 }
 
-func evictionLoop(t *testing.T, s *scene) {
+func evictionLoop(t *testing.T, s *fixture) {
 	s.start(t)
-	s.Apply(t, fmt.Sprintf(`
-apiVersion: apps/v1
-kind: Deployment
-metadata: {name: cart}
-spec:
-  selector: {matchLabels: {app: cart}}
-  template:
-    metadata: {labels: {app: cart}}
-    spec:
-      nodeSelector: {kubernetes.io/hostname: %s}
-      terminationGracePeriodSeconds: 1
-      volumes: [{name: cache, emptyDir: {}}]
-      containers:
-        - name: c
-          image: %s
-          command: [sh, -c, "fallocate -l $(($(df -k /cache | awk 'END {print $4}') - 12000))K /cache/blob; sleep 9999"]
-          volumeMounts: [{name: cache, mountPath: /cache}]
-`, s.node.Name, lab.Busybox))
+	s.Apply(t, rig.DiskHog(s.node.Name))
 	s.node.AwaitCondition(t, rig.DiskProblem, corev1.ConditionTrue, "this has happened")
 	looping := s.node.AwaitCondition(t, findings.SystemTainted, corev1.ConditionTrue, "the fault keeps returning", "give the workload default/cart a limit")
 	t.Log(looping.Message)

@@ -47,7 +47,7 @@ func (c crasher) crash(t *testing.T, node *lab.Node) {
 }
 
 // awaitCount waits until the annotation counts so many occurrences of a reason.
-func (s *scene) awaitCount(t *testing.T, reason probes.Reason, want int) {
+func (s *fixture) awaitCount(t *testing.T, reason probes.Reason, want int) {
 	t.Helper()
 	lab.Eventually(t, lab.Patience, func() error {
 		found, err := findings.FromNode(s.node.Object(t))
@@ -58,7 +58,7 @@ func (s *scene) awaitCount(t *testing.T, reason probes.Reason, want int) {
 	})
 }
 
-func oneCrash(t *testing.T, s *scene) {
+func oneCrash(t *testing.T, s *fixture) {
 	// However slowly a busy machine starts the daemon, that is no outage.
 	s.agent = s.StartAgent(t, s.node, rig.Settings{Config: "holds: {daemon: 30s}"})
 	s.agent.AwaitHealthy(t)
@@ -74,7 +74,7 @@ func oneCrash(t *testing.T, s *scene) {
 }
 
 // crashLoop restarts the agent halfway, which must lose neither the loop nor the count.
-func (s *scene) crashLoop(t *testing.T, daemon crasher, config string, kind corev1.NodeConditionType, name string) {
+func (s *fixture) crashLoop(t *testing.T, daemon crasher, config string, kind corev1.NodeConditionType, name string) {
 	t.Helper()
 	s.agent = s.StartAgent(t, s.node, rig.Settings{Config: config + "intervals: {steady: 2s}\nholds: {recover: 1s}"})
 	s.agent.AwaitHealthy(t)
@@ -99,21 +99,21 @@ func (s *scene) crashLoop(t *testing.T, daemon crasher, config string, kind core
 	s.awaitOutput(t, func() string { return s.Nodevet(t, "explain", "node", s.node.Name).OK(t) }, string(crashed), "restarting in a loop")
 }
 
-func runtimeCrashLoop(t *testing.T, s *scene) {
+func runtimeCrashLoop(t *testing.T, s *fixture) {
 	s.crashLoop(t, containerd, "", rig.RuntimeProblem, "Runtime")
 }
 
-func kubeletCrashLoop(t *testing.T, s *scene) {
+func kubeletCrashLoop(t *testing.T, s *fixture) {
 	s.crashLoop(t, kubelet, "", rig.KubeletProblem, "Kubelet")
 }
 
-func dockerCrashLoop(t *testing.T, s *scene) {
+func dockerCrashLoop(t *testing.T, s *fixture) {
 	dockerd.run(t, s.node)
 	s.crashLoop(t, dockerd, "dockerHost: unix:///run/docker.sock\n", rig.RuntimeProblem, "Docker")
 }
 
 // awaitOutput waits until a command prints all the phrases, however it wraps its lines.
-func (s *scene) awaitOutput(t *testing.T, run func() string, phrases ...string) {
+func (s *fixture) awaitOutput(t *testing.T, run func() string, phrases ...string) {
 	t.Helper()
 	var printed string
 	lab.Eventually(t, lab.Patience, func() error {

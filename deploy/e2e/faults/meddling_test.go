@@ -18,7 +18,7 @@ import (
 )
 
 // startWithFault returns a condition whose transition time is old enough to tell from a new one.
-func (s *scene) startWithFault(t *testing.T) rig.Change {
+func (s *fixture) startWithFault(t *testing.T) rig.Change {
 	t.Helper()
 	s.start(t)
 	s.node.FillDisk(t)
@@ -28,7 +28,7 @@ func (s *scene) startWithFault(t *testing.T) rig.Change {
 }
 
 // awaitRestored waits until the Node has the condition as it was, and the annotation.
-func (s *scene) awaitRestored(t *testing.T, was rig.Change) {
+func (s *fixture) awaitRestored(t *testing.T, was rig.Change) {
 	t.Helper()
 	lab.Eventually(t, rig.Patience, func() error {
 		node := s.node.Object(t)
@@ -43,7 +43,7 @@ func (s *scene) awaitRestored(t *testing.T, was rig.Change) {
 	})
 }
 
-func conditionsOverwritten(t *testing.T, s *scene) {
+func conditionsOverwritten(t *testing.T, s *fixture) {
 	raised := s.startWithFault(t)
 	for _, patch := range []string{
 		`{"status": {"conditions": [{"type": "HostDiskProblem", "$patch": "delete"}]}}`,
@@ -59,7 +59,7 @@ func conditionsOverwritten(t *testing.T, s *scene) {
 }
 
 // twoAgents covers both overlaps: two that share a port, and two that cannot know of each other.
-func twoAgents(t *testing.T, s *scene) {
+func twoAgents(t *testing.T, s *fixture) {
 	s.start(t)
 	standby := s.agent.Another(t)
 	rival := s.StartAgent(t, s.node, rig.Settings{Config: rig.Hasty})
@@ -93,7 +93,7 @@ func twoAgents(t *testing.T, s *scene) {
 	s.requireUnchanged(t, handover, rig.Watched()...)
 }
 
-func killedAtRandom(t *testing.T, s *scene) {
+func killedAtRandom(t *testing.T, s *fixture) {
 	raised := s.startWithFault(t)
 	lab.Eventually(t, rig.Patience, func() error {
 		if events := s.Events(t, s.node.Name, rig.DiskProblem); len(events) == 0 || !strings.Contains(events[len(events)-1].Message, "now True") {
@@ -118,7 +118,7 @@ func killedAtRandom(t *testing.T, s *scene) {
 	}
 }
 
-func nodeRecreated(t *testing.T, s *scene) {
+func nodeRecreated(t *testing.T, s *fixture) {
 	raised := s.startWithFault(t)
 	s.Kubectl(t, "delete", "node", s.node.Name)
 	s.agent.AwaitMetric(t, `nodevet_publish_errors_total{reason="not_found"}`, true)

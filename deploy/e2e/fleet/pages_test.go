@@ -30,7 +30,7 @@ func TestPagesNeverStaySilent(t *testing.T) {
 	awaitSeries(t, cluster, `nodevet_condition{node="w1",pool="web"}`)
 	rig.SideBySide(t, map[string]func(*testing.T){
 		"an eviction loop pages, and so does a lost node": func(t *testing.T) {
-			cluster.Apply(t, fmt.Sprintf(diskHog, lab.Busybox))
+			cluster.Apply(t, rig.DiskHog("w1"))
 			received.await(t, "w1", "firing NodevetRecurringProblem: Node w1 keeps failing: HostDiskProblem")
 			w1.Sh(t, "ip link set eth0 down")
 			received.await(t, "w1", "firing NodevetNodeDown")
@@ -55,26 +55,6 @@ func TestPagesNeverStaySilent(t *testing.T) {
 		t.Errorf("this should not have notified, or lacks its pool: %v", received.alerts[i])
 	}
 }
-
-// diskHog fills the disk of w1 again each time that it is evicted.
-const diskHog = `
-apiVersion: apps/v1
-kind: Deployment
-metadata: {name: cart}
-spec:
-  selector: {matchLabels: {app: cart}}
-  template:
-    metadata: {labels: {app: cart}}
-    spec:
-      nodeSelector: {kubernetes.io/hostname: w1}
-      terminationGracePeriodSeconds: 1
-      volumes: [{name: cache, emptyDir: {}}]
-      containers:
-        - name: c
-          image: %s
-          command: [sh, -c, "fallocate -l $(($(df -k /cache | awk 'END {print $4}') - 12000))K /cache/blob; sleep 9999"]
-          volumeMounts: [{name: cache, mountPath: /cache}]
-`
 
 func silence(t *testing.T, cluster *lab.Lab, node, name string) {
 	t.Helper()
