@@ -57,7 +57,7 @@ func (r renderer) optionSteps(o plan.Option) []Step {
 	return append(r.clear(o.Node, o.Reasons), last)
 }
 
-const letOldPodGo = "set maxUnavailable: 1 or the strategy Recreate, if it can bear the gap"
+const letOldPodGo = "set maxUnavailable: 1 or the strategy Recreate, if a short outage is acceptable"
 
 func untaint(o plan.Option, text string) Step {
 	if pool := o.Node.Pool(); pool != "" {

@@ -26,7 +26,7 @@ func (r renderer) concludeNoNode() {
 	first := reasons[0].Explain(r.Cycle, r.Best)
 	switch {
 	case r.Rollout != nil && r.Pod.Exists():
-		r.headline("%s, because its rollout is in its own way", r.misfit())
+		r.headline("%s, because its own rollout blocks it", r.misfit())
 		r.detail("the pod fits %s in place of %s, from another revision, which the Deployment keeps until a new pod is ready", r.Rollout.Node.Name, r.Rollout.Old.ID)
 	case len(r.Passing) > 0:
 		r.headline("%s", r.misfit())

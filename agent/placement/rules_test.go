@@ -152,8 +152,17 @@ func TestABoundPodIsRunningOrStuckForACause(t *testing.T) {
 		"sandbox":       {creating("FailedCreatePodSandBox", "no IP addresses available in range set"), Stuck, []string{"sandbox cannot be created", "pod addresses"}},
 		"no events":     {waiting("state: {waiting: {reason: ContainerCreating}}"), Stuck, []string{"has no Events", "get events"}},
 		"finalizer":     {deleted(bound("w1", "phase: Running"), ", finalizers: [example.com/hold]"), Stuck, []string{"finalizer example.com/hold"}},
-		"dead node":     {deleted(bound("lost", "phase: Running"), ""), Stuck, []string{"its node does not answer", "Do not force"}},
-		"agent knows":   {strings.Replace(creating("FailedCreatePodSandBox", "deadline exceeded"), "nodeName: w1", "nodeName: sick", 1) + sickNode, Stuck, []string{"containerd does not answer", "restart containerd"}},
+		"a finalizer that is not the cause": {
+			deleted(bound("w1", "phase: Running, containerStatuses: [{name: c, state: {running: {}}}]"), ", deletionGracePeriodSeconds: 30, finalizers: [batch.kubernetes.io/job-tracking]"),
+			Stuck, []string{"the kubelet has not stopped it", "!finalizer"},
+		},
+		"last words": {
+			waiting("state: {terminated: {exitCode: 1, message: 'cannot log in with password=hunter2'}}"), Stuck, []string{"Container c ended with exit status 1 (cannot log in with password=xxxxx)"},
+		},
+		"a signed URL":      {waiting("state: {waiting: {reason: ErrImagePull, message: 'GET https://blob/x?X-Amz-Signature=abc1 failed'}}"), Stuck, []string{"Signature=xxxxx failed"}},
+		"a mount's options": {creating("FailedMount", "mount -o user=a,password=hunter2 failed"), Stuck, []string{"password=xxxxx failed"}},
+		"dead node":         {deleted(bound("lost", "phase: Running"), ""), Stuck, []string{"its node does not answer", "Do not force"}},
+		"agent knows":       {strings.Replace(creating("FailedCreatePodSandBox", "deadline exceeded"), "nodeName: w1", "nodeName: sick", 1) + sickNode, Stuck, []string{"containerd does not answer", "restart containerd"}},
 	}, node{name: "w1"}, node{name: "lost", taints: unreachable, conditions: "Ready=Unknown"})
 }
 

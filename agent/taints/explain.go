@@ -144,7 +144,7 @@ func (x explainer) explainCustom(e *Explanation, taint corev1.Taint) {
 	}
 	if e.SoundsUnwell() {
 		e.Cause = "nodevet does not know this taint, but its name says that the node is not fit for use"
-		e.Remedy = "ask whoever set it to lift it once what it marks is over"
+		e.Remedy = "ask whoever set it to lift it when the repair or maintenance is over"
 	}
 	if x.found == nil {
 		return

@@ -81,7 +81,7 @@ func TestEachTaintGetsItsCause(t *testing.T) {
 		"condition long gone": {healed(time.Hour), nil, "Overdue", "no matching condition", true},
 		"kubelet died under it": {with(tainted(disk, time.Second), func(n *corev1.Node) { n.Status.Conditions[0].Status = corev1.ConditionUnknown }),
 			said(0, full), "BelowEvictionThreshold", "measured", true},
-		"dead kubelet":        {tainted(unreachable, time.Minute), said(0, dead), "KubeletNotRunning", "only voice left", true},
+		"dead kubelet":        {tainted(unreachable, time.Minute), said(0, dead), "KubeletNotRunning", "nodevet's agent says", true},
 		"unheard kubelet":     {tainted(unreachable, time.Minute), said(0), "NoHostCause", "the machine is up", true},
 		"switched off":        {tainted(unreachable, time.Minute), said(3 * time.Minute), "HostSilent", "probably switched off", true},
 		"unrelated docker":    {tainted(notReady, time.Minute), said(0, failing(probes.DockerEngine, probes.Runtime, "Down")), "NoHostCause", "its own words", true},

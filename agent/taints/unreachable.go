@@ -24,7 +24,7 @@ func (x explainer) explainUnreachable(e *Explanation) {
 		x.addLastWords(e, causes)
 	case len(causes) > 0:
 		x.blame(e, causes)
-		e.Cause = "the machine is up but its kubelet is not reporting, so nodevet's agent is the only voice left on this node: " + e.Cause
+		e.Cause = "the machine is up but its kubelet is not reporting, and nodevet's agent says: " + e.Cause
 	default:
 		if ready := findings.Condition(x.node, corev1.NodeReady); !x.explainRecovered(e, m, "") {
 			x.explainUnseen(e, m, quote("; the node controller says", ready))

@@ -137,7 +137,7 @@ func (r *shunned) Explain(c *Cycle, node *Candidate) Wording {
 			advise("narrow that selector in %s to the pods that must be kept apart%s", ownerName(r.other.Tenant), c.orAddNode())...),
 	}
 	if c.Pod.IsSibling(r.other.Tenant) {
-		w.Remedies = advise("%s; or replace %s, which keeps the rule that it was made with, if its workload can bear the gap", addDomain(r.Key), r.other.ID)
+		w.Remedies = advise("%s; or replace %s, which keeps the rule that it was made with, if a short outage is acceptable", addDomain(r.Key), r.other.ID)
 	}
 	return w
 }

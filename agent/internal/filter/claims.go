@@ -228,14 +228,6 @@ func (r *unusableClaim) Explain(c *Cycle, _ *Candidate) (w Wording) {
 	return w
 }
 
-// quote adds an Event's message to a clause.
-func quote(event *objects.Event) string {
-	if event == nil {
-		return ""
-	}
-	return fmt.Sprintf("; its Event %s says: %s", event.Reason, words.Clip(strings.TrimRight(event.Message, ". \n"), maxText/2))
-}
-
 // usersOf returns the other pods that have one of the pod's claims.
 func (c *Cycle) usersOf(claim string) (users []*inventory.Tenant) {
 	for _, node := range c.Candidates {

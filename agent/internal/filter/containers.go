@@ -53,7 +53,7 @@ func (r *noImage) Explain(c *Cycle, _ *Candidate) Wording {
 	}
 	w := Wording{
 		Brief:   "the image of container " + r.Key + " cannot be pulled",
-		Message: strings.TrimSuffix(fmt.Sprintf("container %s waits for the image %s (%s): %s", r.Key, r.image, r.waiting.Reason, words.Clip(said, maxText/2)), ": "),
+		Message: strings.TrimSuffix(fmt.Sprintf("container %s waits for the image %s (%s): %s", r.Key, r.image, r.waiting.Reason, excerpt(said, maxText/2)), ": "),
 	}
 	edit := func(text string) []kubectl.Step { return []kubectl.Step{c.Pod.Target.Edit(text)} }
 	switch said = strings.ToLower(said); {
@@ -92,7 +92,13 @@ func (r *crashing) Explain(c *Cycle, _ *Candidate) Wording {
 	}
 	w.Remedies = []kubectl.Step{run("read what it printed before it ended", kubectl.Command(c.Pod.Namespace, logs...))}
 	if r.ended != nil {
-		w.Message += fmt.Sprintf("; it last ended with exit status %d (%s)", r.ended.ExitCode, strings.Trim(r.ended.Reason+": "+words.Clip(r.ended.Message, maxText/4), ": \n"))
+		how := fmt.Sprint("ended with exit status ", r.ended.ExitCode)
+		if said := strings.Trim(r.ended.Reason+": "+excerpt(r.ended.Message, maxText/4), ": \n"); said != "" {
+			how += " (" + said + ")"
+		}
+		if w.Message += "; it last " + how; r.restarts == 0 && !r.backsOff {
+			w.Message = "container " + r.Key + " " + how
+		}
 		if r.ended.Reason == "OOMKilled" {
 			w.Brief = "its container " + r.Key + " runs out of memory"
 			w.Remedies = []kubectl.Step{c.Pod.Target.Edit("raise the memory limit of container " + r.Key + ", or make it use less")}
@@ -115,8 +121,8 @@ type uncreatable struct {
 func (r *uncreatable) Explain(c *Cycle, _ *Candidate) Wording {
 	w := Wording{
 		Brief:    "its container " + r.Key + " cannot be started",
-		Message:  fmt.Sprintf("container %s has %s: %s", r.Key, r.waiting.Reason, words.Clip(r.waiting.Message, maxText/2)),
-		Remedies: []kubectl.Step{c.Pod.Target.Edit("create what that message finds missing, or correct the field that it names")},
+		Message:  fmt.Sprintf("container %s has %s: %s", r.Key, r.waiting.Reason, excerpt(r.waiting.Message, maxText/2)),
+		Remedies: []kubectl.Step{c.Pod.Target.Edit("create the object that the message says is missing, or correct the field that it names")},
 	}
 	if r.waiting.Reason == "CreateContainerConfigError" { // The kubelet found it in the pod's own spec.
 		return w

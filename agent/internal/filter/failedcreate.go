@@ -89,8 +89,8 @@ type notCreated struct {
 
 func (r *notCreated) Explain(c *Cycle, _ *Candidate) Wording {
 	w := Wording{
-		Brief: "the API server refuses its pods", Message: "its controller cannot create a pod, and says: " + r.said,
-		Remedies: []kubectl.Step{c.Pod.Target.Edit("create what that message finds missing, or correct the field that it names")},
+		Brief: "the API server refuses its pods", Message: "its controller cannot create a pod, and says: " + excerpt(r.said, maxText),
+		Remedies: []kubectl.Step{c.Pod.Target.Edit("create the object that the message says is missing, or correct the field that it names")},
 	}
 	switch {
 	case r.unanswered:

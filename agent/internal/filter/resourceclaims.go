@@ -229,7 +229,7 @@ type allocatedElsewhere struct {
 
 func (r *allocatedElsewhere) Explain(*Cycle, *Candidate) Wording {
 	return Wording{
-		Brief:     "where the devices of its claim " + r.Key + " are",
+		Brief:     "the location of the devices of its claim " + r.Key,
 		Predicate: fmt.Sprintf("cannot reach the devices that the ResourceClaim %s already has, which need a node with %s", r.Key, describeSelector(r.needs)),
 		Remedies:  advise("let the pod run where those devices are, or give it a claim of its own with a ResourceClaimTemplate"),
 	}

@@ -133,7 +133,7 @@ func (s *spread) edit(text, field, value string) kubectl.Step {
 }
 
 func (s *spread) relax() kubectl.Step {
-	return s.edit("make the spread by "+s.TopologyKey+" ScheduleAnyway, if an even spread is only a wish", "whenUnsatisfiable", string(corev1.ScheduleAnyway))
+	return s.edit("make the spread by "+s.TopologyKey+" ScheduleAnyway, if an even spread is not required", "whenUnsatisfiable", string(corev1.ScheduleAnyway))
 }
 
 type unlabelled struct {

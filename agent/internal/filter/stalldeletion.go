@@ -2,6 +2,9 @@ package filter
 
 import (
 	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"nodevet/agent/internal/kubectl"
 	"nodevet/agent/internal/objects"
@@ -18,7 +21,8 @@ func (c *Cycle) stalledDeletion() []Reason {
 func (c *Cycle) undeleted() Reason {
 	p := c.Pod
 	// Finalizers are waited for only once the kubelet has stopped the pod, which it shows by a grace period of zero.
-	stopping := p.DeletionGracePeriodSeconds != nil && *p.DeletionGracePeriodSeconds > 0 && c.Now.Before(p.DeletionTimestamp.Time)
+	runs := slices.ContainsFunc(p.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return s.State.Running != nil })
+	stopping := p.DeletionGracePeriodSeconds != nil && *p.DeletionGracePeriodSeconds > 0 && (runs || c.Now.Before(p.DeletionTimestamp.Time))
 	if len(p.Finalizers) > 0 && !stopping {
 		return &finalizing{Cause{Kind: KindFinalizer, Key: p.Finalizers[0]}}
 	}

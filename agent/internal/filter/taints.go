@@ -192,7 +192,7 @@ func (r *Taint) explainWithheld(c *Cycle, node *Candidate, w Wording) Wording {
 	case isUnknown(info):
 		w.Message = "the taint " + r.Taint.ToString() + " is not tolerated, and its name says that the node is not fit for use"
 		w.Predicate = "has the taint " + r.Taint.ToString() + ", whose name says that the node is not fit for use"
-		*remedy = fmt.Sprintf("ask whoever set %s on %s (owner: %s) to lift it once what it marks is over", info.Key, node.Name, info.Owner)
+		*remedy = fmt.Sprintf("ask whoever set %s on %s (owner: %s) to lift it when the repair or maintenance is over", info.Key, node.Name, info.Owner)
 	case isCordon(node, info):
 		w.Brief, w.Predicate = "a cordon", "is cordoned"
 		if !info.Since.IsZero() {

@@ -102,7 +102,7 @@ type bypassedClaim struct{ Cause }
 
 func (r *bypassedClaim) Explain(c *Cycle, _ *Candidate) Wording {
 	return Wording{
-		Brief:    "its claim " + r.Key + " waits for a scheduler that the pod passes by",
+		Brief:    "its claim " + r.Key + " cannot be bound, since the pod has a nodeName",
 		Message:  "the claim " + r.Key + " is bound only when the scheduler places its pod (WaitForFirstConsumer), and a pod with a nodeName is never scheduled",
 		Remedies: []kubectl.Step{c.Pod.Target.Edit("replace nodeName with the node selector " + corev1.LabelHostname + "=" + c.Pod.Spec.NodeName)},
 	}

@@ -33,5 +33,5 @@ func TestTheAgentsFindingsReachExplain(t *testing.T) {
 	repair()
 
 	node.Stop(t, lab.Kubelet)
-	explains(0, "only voice left", "node", "w1")
+	explains(0, "nodevet's agent says", "node", "w1")
 }
