@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"strings"
 	"time"
 
@@ -25,8 +26,11 @@ func newExplainCommand() *cobra.Command {
 		}
 		if len(args) > 0 && !strings.Contains(args[0], "/") {
 			kind, known := inventory.ParseKind(args[0])
-			if !known || len(args) == 1 {
-				return words.Unknown("subject", args[0], []string{"node", "pod"})
+			if !known {
+				return words.Unknown("kind", args[0], []string{"node", "pod", "deployment", "statefulset", "daemonset", "replicaset", "job", "cronjob"})
+			}
+			if len(args) == 1 {
+				return fmt.Errorf("name the %s, as in `nodevet explain %s/NAME`", kind, kind.Lower())
 			}
 			args = args[1:] // As in `kubectl get deploy web api`.
 			for i := range args {

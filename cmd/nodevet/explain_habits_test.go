@@ -106,3 +106,35 @@ func TestAnExpiredListStartsAgainAndAMissingRightIsNamed(t *testing.T) {
 		t.Errorf("status %d:\n%s", status, out)
 	}
 }
+
+func TestNoPodIsCalledPendingOrNotUnlessPodsWereRead(t *testing.T) {
+	if out, status := explain(t, gpuNode("g1", `""`), "pod", "-A", "-f", "-"); status != cli.ExitUsage || !strings.Contains(out, "holds no manifest and no pod") {
+		t.Errorf("with nodes alone: status %d, %s", status, out)
+	}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		switch r.URL.Path {
+		case "/api/v1/nodes":
+			_, _ = fmt.Fprintf(w, `{"kind":"NodeList","apiVersion":"v1","items":[%s]}`, gpuNode("g1", `""`))
+		case "/api/v1/namespaces/default/pods":
+			_, _ = io.WriteString(w, `{"kind":"PodList","apiVersion":"v1","items":[{"metadata":{"name":"a","namespace":"default"},"spec":{"nodeName":"g1"},"status":{"phase":"Running"}}]}`)
+		default:
+			w.WriteHeader(http.StatusForbidden)
+		}
+	}))
+	defer server.Close()
+	t.Setenv("KUBECONFIG", filepath.Join(t.TempDir(), "none"))
+	for namespace, want := range map[string]string{"default": "No pod is Pending.", "closed": "found no such pod, but was not allowed"} {
+		if out, _ := explain(t, "", "pod", "-n", namespace, "--server", server.URL); !strings.Contains(out, want) {
+			t.Errorf("in namespace %s: %s", namespace, out)
+		}
+	}
+}
+
+func TestAKindAloneAsksForAName(t *testing.T) {
+	for kind, want := range map[string]string{"deploy": "`nodevet explain deployment/NAME`", "deploymnet": `did you mean "deployment"`, "nod": `did you mean "node"`} {
+		if out, status := explain(t, "", kind); status != cli.ExitUsage || !strings.Contains(out, want) {
+			t.Errorf("%s: status %d, %s", kind, status, out)
+		}
+	}
+}

@@ -42,10 +42,16 @@ func (q *podQuestion) workloadsFromCluster(ctx context.Context) (workloads []*in
 	if err := q.readSurroundings(ctx, query.Namespace); err != nil || len(query.Refs) > 0 {
 		return workloads, err
 	}
-	if len(q.inventory.Workloads) == 0 && q.inventory.PodsUnread && (q.allNamespaces || q.inventory.PodCount() == 0) {
+	if len(q.inventory.Workloads) == 0 && q.inventory.PodsUnread && (q.allNamespaces || !q.mayListPods(ctx, query.Namespace)) {
 		return nil, errors.New("found no such pod, but was not allowed to read " + words.Few(q.inventory.Unread))
 	}
 	return distinct(q.inventory.Workloads), nil
+}
+
+// mayListPods tells a namespace that has no such pod from one that could not be read.
+func (q *podQuestion) mayListPods(ctx context.Context, namespace string) bool {
+	_, err := q.survey.Names(ctx, "pods", namespace)
+	return err == nil
 }
 
 // readSurroundings reads as much of the nodes and their pods as the caller may.
@@ -72,7 +78,7 @@ func (q *podQuestion) workloadsFromFiles(ctx context.Context) ([]*inventory.Work
 		return w.Kind != inventory.Pod || !w.Applied || w.Pod.Spec.NodeName == ""
 	}
 	if len(q.inventory.Nodes()) == 0 && (len(workloads) == 0 || slices.ContainsFunc(workloads, needsNodes)) {
-		if namespace, err = q.turnToCluster(ctx, workloads); err != nil {
+		if namespace, err = q.addCluster(ctx, workloads); err != nil {
 			return nil, err
 		}
 	}
@@ -82,8 +88,8 @@ func (q *podQuestion) workloadsFromFiles(ctx context.Context) ([]*inventory.Work
 	return workloads, nil
 }
 
-// turnToCluster reads the nodes and pods that the files lack, and returns the namespace for manifests that state none.
-func (q *podQuestion) turnToCluster(ctx context.Context, workloads []*inventory.Workload) (string, error) {
+// addCluster reads the nodes and pods that the files lack, and returns the namespace for manifests that state none.
+func (q *podQuestion) addCluster(ctx context.Context, workloads []*inventory.Workload) (string, error) {
 	// A saved pod may come from any cluster, so only a manifest is held against the current one.
 	chosen := q.config.Kubeconfig != "" || q.config.Context != ""
 	if len(workloads) == 0 || !chosen && slices.ContainsFunc(workloads, func(w *inventory.Workload) bool { return w.Applied }) {
@@ -132,10 +138,10 @@ func (q *podQuestion) choose(found []*inventory.Workload, seen []inventory.Ref) 
 	switch {
 	case len(refs) > 0:
 		return chosen, nil
-	case q.allNamespaces, q.selector != "":
-		return found, nil
 	case len(seen) == 0:
 		return nil, errors.New("the input holds no manifest and no pod; add the output of `kubectl get nodes,pods -A -o json`")
+	case q.allNamespaces, q.selector != "":
+		return found, nil
 	}
 	found = preferring(found, func(w *inventory.Workload) bool { return !w.Applied })
 	if waiting := preferring(found, func(w *inventory.Workload) bool { return !w.Applied || w.Pod.Spec.NodeName == "" }); len(waiting) == 1 {
