@@ -6,17 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"net"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	"nodevet/agent/config"
 	"nodevet/agent/report"
 	"nodevet/agent/suite"
-	"nodevet/agent/taints"
 	"nodevet/probes"
 	"nodevet/probes/words"
 )
@@ -55,6 +52,9 @@ func OfHost(ctx context.Context, c config.Config, version string) (*Bundle, erro
 	if found.noHistory != nil {
 		b.Missing["history"] = "only a running agent remembers incidents, and " + found.noHistory.Error()
 	}
+	if len(found.notRun) > 0 {
+		b.Missing["your own checks"] = "a bundle does not run " + words.Few(found.notRun) + "; `nodevet check` does"
+	}
 	if len(found.Checks) > 0 {
 		b.Files["results.json"] = evidence.Mask(render(report.JSON, found.Report, nil))
 		b.Files["results.txt"] = evidence.Mask(render(report.Text, found.Report, report.Checks))
@@ -67,6 +67,8 @@ type results struct {
 	probes.Report
 	// noHistory says why they are not the agent's.
 	noHistory error
+	// notRun names the user's own checks, which only an agent's results have.
+	notRun []string
 }
 
 // resultsOf prefers the agent's results, which have a history and cost a struggling host nothing.
@@ -81,9 +83,15 @@ func resultsOf(ctx context.Context, c config.Config) (results, error) {
 	} else if err == nil {
 		err = errors.New("the one here watches another host")
 	}
-	checks.Probes = slices.DeleteFunc(checks.Probes, func(p probes.Probe) bool { return p.Custom != nil }) // They may start programs.
+	var notRun []string
+	for _, p := range checks.Probes {
+		if p.Custom != nil { // It may start a program.
+			notRun = append(notRun, string(p.ID))
+		}
+	}
+	checks.Probes = slices.DeleteFunc(checks.Probes, func(p probes.Probe) bool { return p.Custom != nil })
 	checks.Kubelet.Look(ctx)
-	found := results{checks.Header.WithChecks(probes.CheckAll(ctx, checks.Probes)), err}
+	found := results{checks.Header.WithChecks(probes.CheckAll(ctx, checks.Probes)), err, notRun}
 	for _, source := range probes.SourcesOf(checks.Probes) {
 		if source.Past != nil {
 			found.Occurrences = append(found.Occurrences, source.Past(ctx)...)
@@ -114,51 +122,4 @@ func askAgent(ctx context.Context, listen string) (found probes.Report, _ error)
 		return found, fmt.Errorf("%s gave no results (%s)", address, response.Status)
 	}
 	return found, nil
-}
-
-func (b *Bundle) summarise(page *report.Page, r probes.Report, version string) {
-	verdict := map[probes.Status]string{
-		probes.Fail: "is failing", probes.Unknown: "could not be fully examined", probes.Warn: "works, but has a warning", probes.Pass: "is healthy",
-	}[r.Status]
-	if verdict == "" {
-		page.Text("The checks gave no results.")
-	} else {
-		page.Text(r.Host + " " + verdict + ".")
-	}
-	page.Text(fmt.Sprintf("Collected at %s by nodevet %s, with the profile %s.", words.Moment(time.Now()), version, r.Profile))
-	problems := slices.DeleteFunc(slices.Clone(r.Checks), func(r probes.Result) bool { return !r.Status.IsProblem() })
-	slices.SortStableFunc(problems, func(a, b probes.Result) int { return b.Urgency() - a.Urgency() })
-	for _, problem := range problems {
-		page.Text("")
-		page.Text(fmt.Sprintf("%s %s: %s", strings.ToUpper(string(problem.Status)), problem.ID, problem.Reason))
-		page.Field("cause:", problem.Message)
-		page.Field("next:", problem.Remedy)
-	}
-	if len(r.Incidents)+len(r.Occurrences) > 0 {
-		page.Text("")
-		report.History(page, taints.NodeReport{Agent: &taints.AgentReport{Incidents: r.Incidents, Occurrences: r.Occurrences}})
-	}
-	b.printContents(page)
-}
-
-func (b *Bundle) printContents(page *report.Page) {
-	page.Text("")
-	page.Text("In this bundle, with each secret replaced by xxxxx:")
-	for _, name := range slices.Sorted(maps.Keys(b.Files)) {
-		page.Text("  " + name)
-	}
-	if len(b.Missing) > 0 {
-		page.Text("")
-		page.Text("Not collected:")
-		for line := range strings.Lines(b.Gaps()) {
-			page.Text("  " + strings.TrimSpace(line))
-		}
-	}
-}
-
-// render returns a document as the commands print it.
-func render[D any](format report.Format, document D, text func(*report.Page, D)) string {
-	var out strings.Builder
-	_ = report.Write(&out, format, document, text) // A Builder takes every write, and these types always encode.
-	return out.String()
 }

@@ -39,9 +39,9 @@ func (j Judge) Node(object *corev1.Node) *Node {
 	detail, now := described.Nodes[0], described.AsOf
 	node := &Node{Name: object.Name, State: Healthy, Problems: []Problem{}, Traits: traitsOf(object)}
 	if detail.Agent == nil || detail.Agent.Stale {
-		node.Problems = append(node.Problems, silence(object, detail, now))
+		node.Problems = append(node.Problems, missingAgent(object, detail, now))
 	} else {
-		node.Problems = append(node.Problems, hostProblems(detail.Agent, now)...)
+		node.Problems = append(node.Problems, hostProblems(object, detail.Agent, now)...)
 	}
 	for _, taint := range detail.Taints {
 		if problem, found := taintProblem(taint, node.Problems, now); found {
@@ -72,8 +72,8 @@ func (p Problem) rank() int {
 	return rank
 }
 
-// silence is the problem of a node whose agent has not spoken lately, or at all.
-func silence(object *corev1.Node, detail taints.NodeReport, now time.Time) Problem {
+// missingAgent is the problem of a node whose agent has not spoken lately, or at all.
+func missingAgent(object *corev1.Node, detail taints.NodeReport, now time.Time) Problem {
 	p := Problem{
 		Check: agentCheck, State: Unknown, Reason: "AgentMissing", Message: "no agent has reported from this node",
 		Remedy: "install nodevet's agent, or see why its pod is not on this node",
@@ -97,7 +97,7 @@ func silence(object *corev1.Node, detail taints.NodeReport, now time.Time) Probl
 	return p
 }
 
-func hostProblems(agent *taints.AgentReport, now time.Time) (problems []Problem) {
+func hostProblems(object *corev1.Node, agent *taints.AgentReport, now time.Time) (problems []Problem) {
 	for _, f := range agent.Checks {
 		if f.Status == probes.Pass || f.Status == probes.Skip {
 			continue
@@ -115,11 +115,17 @@ func hostProblems(agent *taints.AgentReport, now time.Time) (problems []Problem)
 			problems = append(problems, Problem{
 				Check: words.Line(string(past.Check), maxName), State: Warning, Reason: "Relapsing", Since: past.Since,
 				Message: fmt.Sprintf("it has failed %d times, last %s ago: %s", past.Count, words.Span(now.Sub(past.Until)), words.Line(past.Message, maxText)),
-				Remedy:  "remove the cause, or it will fail again",
+				Remedy:  "remove the cause, or it will fail again", Silenced: isSilenced(object, past),
 			})
 		}
 	}
 	return problems
+}
+
+// isSilenced reads the silences that the agent last had in force, since it marks only the results of the moment.
+func isSilenced(object *corev1.Node, past probes.Incident) bool {
+	stored, _ := findings.FromNode(object)
+	return stored != nil && slices.ContainsFunc(stored.Silences, func(s probes.Silence) bool { return s.Name == string(past.Reason) || past.Check.Within(s.Name) })
 }
 
 // taintProblem reports a taint that needs attention, unless a problem that is known already says as much.
