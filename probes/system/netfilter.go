@@ -79,7 +79,7 @@ func (s *Sources) withoutBridgeNetfilter(ctx context.Context, fault string, mend
 	case network.needsNoBridgeFilter():
 		return probes.Passed("%s, which this node's pod network does not need", fault)
 	case !joined && mendedAtStart:
-		return probes.Passed("%s, and %s sees to that as it starts", fault, s.Profile.Name)
+		return probes.Passed("%s, and %s fixes that as it starts", fault, s.Profile.Name)
 	default:
 		return probes.Warned(reasonBridgeUnfiltered, "%s, which a bridged pod network such as Flannel's needs", fault)
 	}
@@ -89,7 +89,10 @@ func (s *Sources) conntrack(ctx context.Context) probes.Result {
 	const limitName = "net.netfilter.nf_conntrack_max"
 	limit, err := s.Host.Sysctl(limitName)
 	if err == nil {
-		used, _ := s.Host.Sysctl("net.netfilter.nf_conntrack_count")
+		used, err := s.Host.Sysctl("net.netfilter.nf_conntrack_count")
+		if err != nil {
+			return unseen("the number of tracked connections", err)
+		}
 		return s.judgeTable(reasonConntrackFull, "the connection tracking table", used, sysctl{limitName, limit})
 	}
 	switch state := s.Host.Module("nf_conntrack"); {

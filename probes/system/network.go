@@ -42,7 +42,7 @@ func (s *Sources) networkProbes() []probes.Probe {
 	}, {
 		ID: "network.resolver", OS: probes.Linux,
 		Reads: "the resolv.conf that the kubelet hands to pods",
-		Why:   "In a pod a loopback name server is the pod itself, so CoreDNS forwards to itself and crashes.",
+		Why:   "With a name server on a loopback address, CoreDNS forwards to itself and crashes.",
 		Run:   s.resolver,
 	}, {
 		ID: "network.firewall", OS: probes.Linux, Stage: probes.BeforeJoin,
@@ -165,7 +165,7 @@ func (s *Sources) judgeResolver(file string) probes.Result {
 	if file != upstreamResolver && s.Host.Exists(upstreamResolver) {
 		better = upstreamResolver
 	}
-	return probes.Warned(reasonLoopbackResolver, "the kubelet hands pods %s, whose name server %s is, in a pod, the pod itself", file, loopback).
+	return probes.Warned(reasonLoopbackResolver, "the kubelet hands pods %s, whose name server %s is a loopback address, so each pod would ask itself", file, loopback).
 		WithRemedy("set resolvConf to %s in %s", better, s.advice().KubeletConfig()).WithFacts(facts)
 }
 

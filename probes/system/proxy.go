@@ -61,7 +61,7 @@ func (s *Sources) proxy(ctx context.Context) probes.Result {
 		}
 	}
 	if len(captured) == 0 && s.kubeletEnvironmentHidden(ctx) {
-		return probes.Skipped("no proxy variable in sight captures %s, but the running kubelet's own cannot be read", server.Host)
+		return probes.Skipped("no proxy was found for %s, but the running kubelet's variables cannot be read", server.Host)
 	}
 	if len(captured) == 0 {
 		return probes.Passed("no proxy variable captures %s", server.Host)

@@ -8,6 +8,7 @@ import (
 
 	"nodevet/probes"
 	"nodevet/probes/internal/pods"
+	"nodevet/probes/words"
 )
 
 const reasonQuota probes.Reason = "KernelLimitReached"
@@ -45,7 +46,11 @@ func (s *Sources) quotas(context.Context) probes.Result {
 	if len(all) == 0 {
 		return probes.Skipped("this host does not show its kernel's limits")
 	}
-	result := probes.Passed("keys, mounts, cgroups and namespaces are within the kernel's limits")
+	var examined []string
+	for _, q := range all {
+		examined = append(examined, q.what)
+	}
+	result := probes.Passed("%s are within the kernel's limits", words.List(examined))
 	for _, q := range all {
 		// A container takes a few of each at once.
 		full := q.limit-q.used <= min(q.limit/100, 32)
@@ -73,8 +78,8 @@ func (s *Sources) readQuotas() []quota {
 			all = append(all, keys, size)
 		}
 	}
-	if limit, err := s.Host.Sysctl("fs.mount-max"); err == nil {
-		mounts, _ := s.Host.Mounts()
+	mounts, _ := s.Host.Mounts()
+	if limit, err := s.Host.Sysctl("fs.mount-max"); err == nil && len(mounts) > 0 {
 		all = append(all, quota{what: "the host's mounts", used: int64(len(mounts)), limit: limit, setting: "fs.mount-max", symptom: noSpace})
 	}
 	for _, line := range s.Host.ConfigLines("/proc/cgroups") {

@@ -12,12 +12,12 @@ import (
 
 func TestKernelLimitsWithMisleadingErrors(t *testing.T) {
 	for want, files := range map[string]hosttest.Files{
-		"pass keys":                         {"/proc/key-users": "    0:    10 9/9 3/1000000 40/25000000\n 1000: 200 200/200 200/200 9/20000\n"},
-		"fail root's keys are at 200 of":    {"/proc/key-users": "    0:   200 200/200 200/200 40/25000000\n"},
-		"warn memory cgroups are at 60000":  {"/proc/cgroups": "memory\t4\t60000\t1\n"},
-		"skip":                              {"/proc/cgroups": "memory\t0\t70000\t1\n"},
-		"fail the host's mounts are at 100": {"/proc/sys/fs/mount-max": "100", "/proc/1/mountinfo": strings.Repeat("1 1 0:1 / /a rw - tmpfs t rw\n", 100)},
-		"fail net namespaces":               {"/proc/sys/user/max_net_namespaces": "0"},
+		"pass root's keys and the bytes of root's keys are within": {"/proc/key-users": "    0:    10 9/9 3/1000000 40/25000000\n 1000: 200 200/200 200/200 9/20000\n"},
+		"fail root's keys are at 200 of":                           {"/proc/key-users": "    0:   200 200/200 200/200 40/25000000\n"},
+		"warn memory cgroups are at 60000":                         {"/proc/cgroups": "memory\t4\t60000\t1\n"},
+		"skip":                                                     {"/proc/cgroups": "memory\t0\t70000\t1\n", "/proc/sys/fs/mount-max": "100"},
+		"fail the host's mounts are at 100":                        {"/proc/sys/fs/mount-max": "100", "/proc/1/mountinfo": strings.Repeat("1 1 0:1 / /a rw - tmpfs t rw\n", 100)},
+		"fail net namespaces":                                      {"/proc/sys/user/max_net_namespaces": "0"},
 	} {
 		got := (&Sources{Host: hosttest.New(t, files).Host}).quotas(t.Context())
 		if !strings.HasPrefix(string(got.Status)+" "+got.Message, want) {
@@ -38,6 +38,13 @@ func TestWhoHoldsTheInotifyWatches(t *testing.T) {
 	hosttest.Must(t, os.Symlink("anon_inode:inotify", h.Prepare("/proc/10/fd/3")))
 	got := (&watchCheck{Sources: &Sources{Host: h.Host}}).run(t.Context())
 	if got.Status != probes.Fail || got.Message != "root holds 500 of its 500 inotify watches; largest: leaky[9] (500)" {
+		t.Errorf("%s %s", got.Status, got.Message)
+	}
+}
+
+func TestAConnectionTableThatCannotBeCountedDoesNotPass(t *testing.T) {
+	h := hosttest.New(t, hosttest.Files{"/proc/sys/net/netfilter/nf_conntrack_max": "1000"})
+	if got := (&Sources{Host: h.Host}).conntrack(t.Context()); got.Status != probes.Skip {
 		t.Errorf("%s %s", got.Status, got.Message)
 	}
 }

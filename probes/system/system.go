@@ -1,6 +1,6 @@
 // Package system checks the preconditions of a node: its size, kernel, network, name and clock.
 //
-// A check fails only for what stops a join, the kubelet or pods. What merely may, warns.
+// A check fails for what will break the join, the kubelet or pods. It warns of what might.
 package system
 
 import (

@@ -47,7 +47,7 @@ func (c *watchCheck) run(ctx context.Context) probes.Result {
 	}
 	const nearlyFull, kubeletNeeds = 0.9, 100
 	if c.roomy = float64(used) < nearlyFull*float64(limit); c.roomy {
-		return probes.Passed("the processes in sight hold %d of root's %d inotify watches", used, limit).WithFacts(measured(used, limit))
+		return probes.Passed("the processes that nodevet can see hold %d of root's %d inotify watches", used, limit).WithFacts(measured(used, limit))
 	}
 	result := failIf(limit-used < kubeletNeeds)(reasonWatchesExhausted, "root holds %d of its %d inotify watches", used, limit).
 		WithRemedy("restart what leaks them, or %s", c.advice().Sysctls(sysctl{watchLimit, max(2*limit, 1<<20)}.String())).WithFacts(measured(used, limit))

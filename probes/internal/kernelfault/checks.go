@@ -38,9 +38,9 @@ func Probes(s Sources) []probes.Probe {
 	all := []probes.Probe{{
 		ID: checkLog, Area: probes.Kernel, Run: m.checkLog,
 		Reads: "/dev/kmsg, or else syslog(2); on Windows, the System log",
-		Why:   "It is the only place where most kernel and hardware faults are told, with what they hit.",
+		Why:   "Most kernel and hardware faults are reported only there.",
 	}, {
-		ID: checkTasks, Area: probes.Kernel, OS: probes.Linux, Run: m.ruling(checkTasks, "no hung task of the node's own is still blocked"),
+		ID: checkTasks, Area: probes.Kernel, OS: probes.Linux, Run: m.ruling(checkTasks, "no task of the host is hung"),
 		Reads: "the kernel's log, and the state of each task that it calls hung",
 		Why:   "A task that is blocked in the kernel cannot be killed, and holds up all that needs the same disk or lock.",
 	}, {
@@ -70,7 +70,7 @@ func Probes(s Sources) []probes.Probe {
 	}, {
 		ID: checkCards, Area: probes.Network, OS: probes.Linux, Run: m.ruling(checkCards, "no network card keeps losing its link or hanging"),
 		Reads: "the kernel's log, and each card's counts of lost links and transmit timeouts",
-		Why:   "A link that flaps drops connections, yet is up whenever someone looks.",
+		Why:   "A flapping link drops connections, but is usually up when someone looks.",
 	}}
 	for i := range all {
 		all[i].Stage, all[i].Source = probes.AfterJoin, s.Feed.Source
@@ -119,7 +119,7 @@ func (m *monitor) ruling(id probes.ID, healthy string) func(context.Context) pro
 		case access.Err != nil && id == checkHardware:
 			return unreadableLog(access) // One such result for each condition is enough.
 		case access.Err != nil && (id == checkTasks || id == checkGPU):
-			return probes.Skipped("only the kernel's log tells of this, and it cannot be read")
+			return probes.Skipped("this check needs the kernel's log, which cannot be read")
 		case access.Err != nil:
 			return probes.Passed("%s, as far as the counters show; the kernel's log cannot be read", healthy)
 		default:

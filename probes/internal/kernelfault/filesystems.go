@@ -25,6 +25,9 @@ func (m *monitor) checkFilesystems(ctx context.Context) probes.Result {
 	homes := m.readLayout(ctx).homes
 	logged, found := m.worst(m.newLookup(ctx, access.Live), checkFilesystems)
 	if seen := examine(m.Host, homes); !found || seen.Status.Severity() > logged.Status.Severity() {
+		if seen.Status == probes.Pass && access.Err != nil {
+			seen.Message += "; the kernel's log was not read"
+		}
 		return seen
 	}
 	return logged

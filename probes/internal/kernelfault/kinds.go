@@ -66,7 +66,7 @@ var (
 	hardLockup = &kind{reason: "HardLockup", describe: plainly("CPU %s", "%s stopped taking interrupts"), rule: &hardLockupRule,
 		about: "A CPU stopped taking interrupts"}
 	rcuStall = &kind{reason: "RCUStall", describe: describeRCUStall, episode: time.Second, rule: &stallRule,
-		about: "A CPU or a task held up RCU, and with it the freeing of memory"}
+		about: "A CPU or a task stalled RCU, which keeps the kernel from freeing memory"}
 	oops = &kind{reason: "KernelOops", describe: describeOops, family: oopsFamily, rule: &oopsRule,
 		about: "The kernel hit a bug and killed the task. The kubelet sets panic_on_oops, so this is usually an UncleanReboot"}
 	warning = &kind{reason: "KernelWarning", describe: describeWarning,
@@ -101,7 +101,7 @@ var (
 		about: "A CPU reported an uncorrected error"}
 	machineCheckCorrected = &kind{reason: "MachineCheckCorrected", describe: plainly("CPU %s", "%s logged a hardware error that did no harm"),
 		family: machineFamily,
-		about:  "A CPU reported an error, and nothing says that it went uncorrected"}
+		about:  "A CPU reported a corrected error, or one of unknown severity"}
 	memoryError = &kind{reason: "MemoryError", describe: plainly("", "%s had a memory error that could not be corrected"),
 		family: machineFamily, rule: &uncorrectedRule,
 		about: "A memory controller reported an uncorrected error"}
@@ -125,19 +125,19 @@ var (
 		about:  "A PCIe link corrected an error"}
 
 	gpuNotice = &kind{reason: "GPUNotice", describe: onGPU("no action is known to be needed"), family: gpuFamily,
-		about: "An NVIDIA Xid that needs no action, or is not known"}
+		about: "An NVIDIA error code (Xid) is harmless or unknown"}
 	gpuApplicationError = &kind{reason: "GPUApplicationError", describe: onGPU("the application needs a restart"), family: gpuFamily,
-		about: "An NVIDIA Xid after which the application must restart"}
+		about: "An NVIDIA error means that the application must restart"}
 	gpuNeedsReset = &kind{reason: "GPUNeedsReset", describe: onGPU("the GPU needs a reset"), family: gpuFamily, rule: &gpuResetRule,
-		about: "An NVIDIA Xid after which the GPU must be reset"}
+		about: "An NVIDIA GPU must be reset"}
 	gpuNeedsReboot = &kind{reason: "GPUNeedsReboot", describe: onGPU("the host needs a restart"), family: gpuFamily, rule: &gpuRebootRule,
-		about: "An NVIDIA Xid after which the host must restart"}
+		about: "An NVIDIA GPU needs the host to restart"}
 	gpuLost = &kind{reason: "GPULost", describe: onGPU("it has fallen off the bus, and the host needs a restart"),
 		episode: time.Hour, family: gpuFamily, rule: &gpuRebootRule,
 		about: "An NVIDIA GPU has left the bus"}
 
 	conntrackFull = &kind{reason: "ConntrackTableFull", describe: describeConntrackFull, episode: tableQuiet, rule: &conntrackRule,
-		about: "Packets were dropped for want of room to track their connections"}
+		about: "The conntrack table was full, so packets were dropped"}
 	neighborsFull = &kind{reason: "NeighborTableFull", episode: tableQuiet, rule: &neighborRule,
 		describe: plainly("", "the neighbor table %s is full, so new peers cannot be reached"),
 		about:    "The ARP or NDP table had no room for another peer"}

@@ -53,7 +53,7 @@ const (
 var (
 	hungTaskRule = rule{check: checkTasks, blame: blameHungTask, over: ranAgain,
 		remedy: "find what it waits for with `cat /proc/PID/stack`; thaw, repair or unmount that filesystem, or else " + rebootNode,
-		fails:  "The task is still blocked, and is the host's own or one of those of two pods. One pod's is an occurrence only, and a wait for a file server never fails",
+		fails:  "A task of the host, or tasks of two pods, stay blocked. Waiting for a file server does not count",
 		clears: "The task runs again or ends"}
 	stallRule = rule{check: checkKernel, needs: repeatedlyAnywhere, quiet: repeatWindow,
 		remedy: "on a VM, look for stolen CPU time; otherwise read the stack in `dmesg`, drain the node and try another kernel",
@@ -67,7 +67,7 @@ var (
 
 	filesystemErrorRule = rule{check: checkFilesystems, blame: byUser(probes.Warn, probes.Pass), quiet: diskQuiet,
 		remedy: "drain the node, and check the filesystem with its repair tool",
-		fails:  "Never. It warns, unless the filesystem is a pod's volume", clears: "30 minutes without one"}
+		fails:  "Never. It warns, except on a pod's volume", clears: "30 minutes without one"}
 	failedFilesystemRule = rule{check: checkFilesystems, blame: byUser(probes.Fail, probes.Pass), over: unmounted,
 		remedy: "drain the node, look for disk errors in `dmesg`, then unmount and repair the filesystem, or restart the node",
 		fails:  onTheNodesDisk, clears: "It is unmounted or mounted afresh"}
@@ -81,7 +81,7 @@ var (
 		remedy: replaceDisk, fails: onTheNodesDisk, clears: "It is running again, or has been unmounted and removed"}
 	raidRule = rule{check: checkDisks, blame: blameArray, over: arrayWhole,
 		remedy: "find the failed disk in /proc/mdstat and replace it with mdadm",
-		fails:  "At once, unless it is a pod's volume. It only warns while it rebuilds", clears: "The array is whole again, or stopped"}
+		fails:  "At once, except on a pod's volume. A rebuilding array only warns", clears: "The array is whole again, or stopped"}
 
 	uncorrectedRule = rule{check: checkHardware,
 		remedy: rebootNode + "; have the part replaced, or move a VM to another host",

@@ -319,6 +319,16 @@ func TestWithoutALog(t *testing.T) {
 	checkOnce(t, "[    1.000000] saved with dmesg\n").expect("kernel.log unknown Unreadable, hardware.errors unknown Unreadable")
 }
 
+func TestFilesystemsThatPassSayWhenTheLogWasNotRead(t *testing.T) {
+	for log, unread := range map[string]bool{"": false, "[    1.000000] saved with dmesg\n": true} {
+		for _, got := range probes.CheckAll(t.Context(), checkOnce(t, log).all) {
+			if got.ID == checkFilesystems && (got.Status != probes.Pass || strings.Contains(got.Message, "log was not read") != unread) {
+				t.Errorf("with the log %q: %s %s", log, got.Status, got.Message)
+			}
+		}
+	}
+}
+
 // BenchmarkQuietFlush is all that a healthy node pays, twice a minute. It reads this machine's own counters.
 func BenchmarkQuietFlush(b *testing.B) {
 	h, err := host.New("")
