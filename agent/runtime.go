@@ -14,6 +14,7 @@ func TuneRuntime() {
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(1) // With more, idle threads spin at every wake-up.
 	}
+	slackenTimers()
 	reserveThreads()
 }
 
