@@ -26,9 +26,13 @@ func (c *Client) newWatcher() *daemon.Watcher {
 			}
 			return daemon.Behind(ctx, c.host, conn.socket, programOf(conn.socket))
 		},
-		Identify: func(ctx context.Context) (name, service, advice string) {
+		Identify: func(ctx context.Context) (string, daemon.Advice) {
 			socket := c.socketPath(ctx)
-			return programOf(socket), c.serviceOf(socket), c.profile.Advice
+			return programOf(socket), c.adviceFor(socket)
 		},
 	})
+}
+
+func (c *Client) adviceFor(socket string) daemon.Advice {
+	return daemon.Advice{Service: c.serviceOf(socket), Own: c.profile.Advice}
 }

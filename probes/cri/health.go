@@ -96,16 +96,16 @@ func (c *healthCheck) askStatus(ctx context.Context) (*runtimeapi.StatusResponse
 }
 
 func (c *healthCheck) judgeAnswer(ctx context.Context, socket string, answer *runtimeapi.StatusResponse) probes.Result {
-	subject, service := fmt.Sprintf("%s %s (%s)", c.name, c.version, socket), c.client.serviceOf(socket)
+	subject, advice := fmt.Sprintf("%s %s (%s)", c.name, c.version, socket), c.client.adviceFor(socket)
 	if ready, why := condition(answer, runtimeapi.RuntimeReady); !ready {
-		return probes.Failed(reasonNotReady, "%s says that it is not ready: %s", subject, why).WithRemedy("%s", c.advice(host.LogAdvice, service))
+		return probes.Failed(reasonNotReady, "%s says that it is not ready: %s", subject, why).WithRemedy("%s", advice.ReadLog())
 	}
 	if call, err := c.exercise.run(ctx, c.identified); errors.Is(err, probes.ErrNoAnswer) {
 		return probes.Failed(reasonHung, "%s answers a ping, but %s hangs for over %s, which the kubelet reports as PLEG",
-			subject, call, words.Span(exercisePatience)).WithRemedy("%s", c.advice(host.RestartAdvice, service))
+			subject, call, words.Span(exercisePatience)).WithRemedy("%s", advice.Restart())
 	} else if err != nil {
 		return probes.Failed(reasonNotReady, "%s answers a ping, but %s fails: %s", subject, call, status.Convert(err).Message()).
-			WithRemedy("%s", c.advice(host.LogAdvice, service))
+			WithRemedy("%s", advice.ReadLog())
 	}
 	if sighting := c.client.kubelet.Last(); c.identified.legacy.Load() && sighting.Process == nil && sighting.Settings.Version.AtLeast(26) {
 		verdict := probes.Warned
@@ -139,7 +139,8 @@ func condition(answer *runtimeapi.StatusResponse, kind string) (ready bool, why 
 }
 
 func (c *healthCheck) judgeError(ctx context.Context, socket string, err error) probes.Result {
-	service, program := c.client.serviceOf(socket), programOf(socket)
+	advice := c.client.adviceFor(socket)
+	service, program := advice.Service, programOf(socket)
 	subject := fmt.Sprintf("%s (%s)", cmp.Or(c.name, program), socket)
 	switch {
 	case errors.Is(err, fs.ErrPermission), errors.Is(err, host.ErrHung), probes.Starved(err):
@@ -158,29 +159,25 @@ func (c *healthCheck) judgeError(ctx context.Context, socket string, err error) 
 	case c.starting(ctx, service, program):
 		return probes.Warned(probes.ReasonStarting, "%s is starting and does not answer yet", cmp.Or(c.name, program))
 	case errors.Is(err, errNoSocket) && c.client.host.ServiceIfKnown(ctx, service).State != host.ServiceMissing:
-		return probes.Failed(reasonDown, "%s is installed, but has no socket open", service).WithRemedy("%s", c.advice(host.RestartAdvice, service))
+		return probes.Failed(reasonDown, "%s is installed, but has no socket open", service).WithRemedy("%s", advice.Restart())
 	case errors.Is(err, errNoSocket) && c.client.profile.Bundled && c.client.profile.Service != "":
 		return probes.Failed(reasonDown, "the runtime that %s starts has no socket at %s", service, strings.Join(c.client.profile.Sockets, " or ")).
-			WithRemedy("%s", c.advice(host.RestartAdvice, service))
+			WithRemedy("%s", advice.Restart())
 	case errors.Is(err, errNoSocket):
 		return probes.Failed(reasonDown, "no container runtime is running: there is no socket at %s", strings.Join(c.client.profile.Sockets, ", ")).
 			WithRemedy("install and start %s with --cri-endpoint", host.ForOS("containerd or CRI-O, or name the socket", "containerd, or name its pipe"))
 	case errors.Is(err, probes.ErrNoAnswer), errors.Is(err, syscall.EAGAIN): // The latter is a full backlog.
 		return probes.Failed(reasonHung, "%s is hung: it holds its socket open but gave no answer in %s", subject, words.Span(statusPatience)).
-			WithRemedy("%s", c.advice(host.RestartAdvice, service))
+			WithRemedy("%s", advice.Restart())
 	}
 	if dialErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return probes.Failed(reasonDown, "%s is down: %v", subject, dialErr.Err).WithRemedy("%s", c.advice(host.RestartAdvice, service))
+		return probes.Failed(reasonDown, "%s is down: %v", subject, dialErr.Err).WithRemedy("%s", advice.Restart())
 	}
 	reason, state := reasonNotReady, "is not ready"
 	if status.Code(err) == codes.Unavailable {
 		reason, state = reasonDown, "is down"
 	}
-	return probes.Failed(reason, "%s %s: %s", subject, state, status.Convert(err).Message()).WithRemedy("%s", c.advice(host.RestartAdvice, service))
-}
-
-func (c *healthCheck) advice(forService func(string) string, service string) string {
-	return cmp.Or(c.client.profile.Advice, forService(service))
+	return probes.Failed(reason, "%s %s: %s", subject, state, status.Convert(err).Message()).WithRemedy("%s", advice.Restart())
 }
 
 // starting reports whether the runtime has not had its chance yet, so that a clean restart or a boot is no alarm.

@@ -19,6 +19,8 @@ func (c *Client) newWatcher() *daemon.Watcher {
 			}
 			return daemon.Behind(ctx, c.host, socket, "dockerd")
 		},
-		Identify: func(context.Context) (name, unit, advice string) { return "the Docker engine", service, "" },
+		Identify: func(context.Context) (string, daemon.Advice) {
+			return "the Docker engine", daemon.Advice{Service: service}
+		},
 	})
 }

@@ -1,7 +1,6 @@
 package kubelet
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,19 +29,17 @@ const (
 // HealthProbe tells apart a kubelet that is not running, restarting in a loop, hung and unhealthy.
 func HealthProbe(finder *Finder) probes.Probe {
 	check := &healthCheck{
-		finder:    finder,
-		host:      finder.resolver.host,
-		service:   finder.resolver.profile.Kubelet.Service,
-		ownAdvice: finder.resolver.profile.Kubelet.Advice,
+		finder:  finder,
+		host:    finder.resolver.host,
+		service: finder.resolver.profile.Kubelet.Service,
+		advice:  daemon.Advice{Service: finder.resolver.profile.Kubelet.Service, Own: finder.resolver.profile.Kubelet.Advice},
 		// A transport of its own keeps the connection open and the environment's proxy out.
 		transport: &http.Transport{MaxIdleConns: 1, DisableCompression: true, MaxResponseHeaderBytes: 16 << 10},
 	}
 	check.watcher = daemon.NewWatcher(check.host, daemon.Daemon{
 		Check: probes.KubeletHealth, Crashed: reasonCrashed, Restarting: probes.ReasonKubeletRestarting,
-		Find: func(ctx context.Context) *host.Process { return finder.lookAfresh(ctx).Process },
-		Identify: func(context.Context) (name, service, advice string) {
-			return "the kubelet", check.service, check.ownAdvice
-		},
+		Find:     func(ctx context.Context) *host.Process { return finder.lookAfresh(ctx).Process },
+		Identify: func(context.Context) (string, daemon.Advice) { return "the kubelet", check.advice },
 	})
 	return probes.Probe{
 		ID: probes.KubeletHealth, Area: probes.Kubelet, Pace: probes.Brisk, Stage: probes.AfterJoin,
@@ -58,7 +55,7 @@ type healthCheck struct {
 	finder    *Finder
 	host      *host.Host
 	service   string
-	ownAdvice string
+	advice    daemon.Advice
 	transport *http.Transport
 	watcher   *daemon.Watcher
 
@@ -134,10 +131,10 @@ func (c *healthCheck) judgeProcess(ctx context.Context, sighting Sighting) probe
 		return probes.Unreadable("the kubelet's health port", err)
 	case errors.Is(err, probes.ErrNoAnswer):
 		return probes.Failed(probes.ReasonKubeletHung, "%s is hung: %s gave no answer in %s", subject, address, words.Span(healthzPatience)).
-			WithRemedy("%s", c.advice(host.RestartAdvice))
+			WithRemedy("%s", c.advice.Restart())
 	case errors.As(err, &refusal):
 		return probes.Failed(reasonUnhealthy, "%s is unhealthy: %s %v", subject, address, refusal).
-			WithRemedy("%s", c.advice(host.LogAdvice))
+			WithRemedy("%s", c.advice.ReadLog())
 	case age < startUpTime:
 		return probes.Warned(probes.ReasonStarting, "%s started %s ago and does not answer on %s yet", subject, words.Span(age), address)
 	case sighting.SettingsErr != nil: // The port was only a guess.
@@ -149,7 +146,7 @@ func (c *healthCheck) judgeProcess(ctx context.Context, sighting Sighting) probe
 			WithRemedy("run nodevet on the host's network")
 	default:
 		return probes.Failed(reasonUnhealthy, "%s has run for %s but does not serve its health port: %v", subject, words.Span(age), err).
-			WithRemedy("%s", c.advice(host.LogAdvice))
+			WithRemedy("%s", c.advice.ReadLog())
 	}
 }
 
@@ -160,7 +157,7 @@ func (c *healthCheck) judgeAbsence(ctx context.Context, configured bool) probes.
 		return probes.Warned(probes.ReasonStarting, "the host has just booted, and the kubelet is not up yet")
 	case service.State == host.ServiceRestarting && service.Restarts >= loopRestarts:
 		return probes.Failed(probes.ReasonKubeletRestarting, "the kubelet is restarting in a loop (%s has been restarted %d times, and last exited with status %d)",
-			service.Name, service.Restarts, service.ExitStatus).WithRemedy("%s", c.advice(host.LogAdvice))
+			service.Name, service.Restarts, service.ExitStatus).WithRemedy("%s", c.advice.ReadLog())
 	case systemd.Masked(c.host, c.service+".service"):
 		return probes.Failed(probes.ReasonKubeletNotRunning, "the kubelet is not running (the service %s is masked)", c.service).
 			WithRemedy("run `systemctl unmask %[1]s && systemctl enable --now %[1]s`", words.Shell(c.service))
@@ -168,19 +165,15 @@ func (c *healthCheck) judgeAbsence(ctx context.Context, configured bool) probes.
 		remedy := host.RestartAdvice(c.service)
 		// Where the service is the runtime's, as Docker is for RKE1, the kubelet's own advice has to wait for it.
 		if profile := c.finder.resolver.profile; service.State == host.ServiceRunning || profile.Runtime.Service != c.service {
-			remedy = c.advice(host.RestartAdvice)
+			remedy = c.advice.Restart()
 		}
 		return probes.Failed(probes.ReasonKubeletNotRunning, "the kubelet is not running (the service %s is %s)", service.Name, service.State).
 			WithRemedy("%s", remedy)
 	case configured:
 		return probes.Failed(probes.ReasonKubeletNotRunning, "the kubelet is not running").
-			WithRemedy("%s", c.advice(host.RestartAdvice))
+			WithRemedy("%s", c.advice.Restart())
 	default:
 		return probes.Failed(probes.ReasonKubeletNotRunning, "the kubelet is not running, and this host has no configuration for one").
 			WithRemedy("on a host that has not joined a cluster, run `nodevet preflight`; otherwise give --profile or --kubelet-config")
 	}
-}
-
-func (c *healthCheck) advice(forService func(string) string) string {
-	return cmp.Or(c.ownAdvice, forService(c.service))
 }

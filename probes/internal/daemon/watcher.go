@@ -2,7 +2,6 @@
 package daemon
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"sync/atomic"
@@ -28,8 +27,8 @@ type Daemon struct {
 	Crashed, Restarting probes.Reason
 	// Find returns the daemon's process, or nil while it has none.
 	Find func(context.Context) *host.Process
-	// Identify gives its name in a sentence, its service, and the distribution's own advice if there is any.
-	Identify func(context.Context) (name, service, advice string)
+	// Identify gives its name in a sentence, and its service.
+	Identify func(context.Context) (name string, advice Advice)
 }
 
 // Watcher follows one daemon through its restarts.
@@ -66,9 +65,9 @@ func (w *Watcher) Judge(ctx context.Context, result probes.Result) probes.Result
 	if !h.looping(time.Now()) || result.Status == probes.Skip || result.Status == probes.Unknown {
 		return result
 	}
-	name, service, advice := w.Identify(ctx)
+	name, advice := w.Identify(ctx)
 	return probes.Failed(w.Restarting, "%s is restarting in a loop (%s)", name, h.describe()).
-		WithRemedy("%s", cmp.Or(advice, host.LogAdvice(service))).WithFacts(probes.Facts{Path: result.Facts.Path})
+		WithRemedy("%s", advice.ReadLog()).WithFacts(probes.Facts{Path: result.Facts.Path})
 }
 
 func (w *Watcher) follow(ctx context.Context, checkpoint string, report func(probes.Batch)) {
@@ -81,8 +80,8 @@ func (w *Watcher) follow(ctx context.Context, checkpoint string, report func(pro
 		if process == nil {
 			return
 		}
-		name, service, _ := w.Identify(ctx)
-		unit := w.host.ServiceIfKnown(ctx, service)
+		name, advice := w.Identify(ctx)
+		unit := w.host.ServiceIfKnown(ctx, advice.Service)
 		ended := w.awaitEnd(ctx, process)
 		now := time.Now()
 		life, dated := w.host.Age(process)

@@ -20,11 +20,11 @@ func TestRealProcessesThatKeepDyingYoungAreALoopThatOutlastsTheWatcher(t *testin
 		batches := make(chan probes.Batch, 1)
 		w := NewWatcher(h, Daemon{
 			Check: probes.KubeletHealth, Crashed: "Crashed", Restarting: "Restarting",
-			Identify: func(ctx context.Context) (name, service, advice string) {
+			Identify: func(ctx context.Context) (string, Advice) {
 				if ctx == following { // The watcher asks once it has taken a process.
 					taken <- struct{}{}
 				}
-				return "the sleeper", "", "wake it"
+				return "the sleeper", Advice{Own: "wake it"}
 			},
 			Find: func(ctx context.Context) *host.Process {
 				select {
