@@ -164,13 +164,10 @@ func (h *Host) findHolder(pids []int, links []string) (found server, hidden bool
 
 // IdlePort is Dial's test for a Docker engine on a TCP port of this host, which a socket unit can hold just as well.
 func (h *Host) IdlePort(port int) bool {
-	v4, _ := h.netTable("tcp")
-	v6, _ := h.netTable("tcp6")
+	sockets, _ := h.listeningSockets(port)
 	var links []string
-	for _, socket := range parseListeners(v4 + "\n" + v6) {
-		if int(socket.address.Port()) == port {
-			links = append(links, "socket:["+socket.inode+"]")
-		}
+	for _, socket := range sockets {
+		links = append(links, "socket:["+socket.inode+"]")
 	}
 	serving, starting, _ := h.sortProcesses(daemonsOf(""))
 	activator, _ := h.findHolder(starting, links)

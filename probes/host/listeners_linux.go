@@ -1,35 +1,30 @@
 package host
 
 import (
+	"bufio"
+	"bytes"
 	"encoding/binary"
 	"encoding/hex"
+	"io"
 	"net/netip"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
-
-	"golang.org/x/sys/unix"
 )
 
 // Listeners returns the sockets that listen on any of the TCP ports.
 func (h *Host) Listeners(ports ...int) ([]Listener, error) {
-	v4, err := h.netTable("tcp")
-	if err != nil {
-		return nil, err
-	}
-	v6, _ := h.netTable("tcp6") // IPv6 may be switched off.
+	sockets, err := h.listeningSockets(ports...)
 	var listeners []Listener
 	var inodes []string
-	for _, socket := range parseListeners(v4 + "\n" + v6) {
-		if slices.Contains(ports, int(socket.address.Port())) {
-			listeners, inodes = append(listeners, Listener{Address: socket.address}), append(inodes, socket.inode)
-		}
+	for _, socket := range sockets {
+		listeners, inodes = append(listeners, Listener{Address: socket.address}), append(inodes, socket.inode)
 	}
 	for i, pid := range h.socketHolders(inodes) {
 		listeners[i].Holder, _ = h.Process(pid)
 	}
-	return listeners, nil
+	return listeners, err
 }
 
 type listeningSocket struct {
@@ -37,11 +32,33 @@ type listeningSocket struct {
 	inode   string
 }
 
-func parseListeners(table string) []listeningSocket {
+func (h *Host) listeningSockets(ports ...int) ([]listeningSocket, error) {
+	scan := func(local string) ([]listeningSocket, error) {
+		table, err := os.Open(local)
+		if err != nil {
+			return nil, err
+		}
+		defer table.Close()
+		return scanListeners(table)
+	}
+	v4, err := fromNetTable(h, "tcp", scan)
+	if err != nil {
+		return nil, err
+	}
+	v6, _ := fromNetTable(h, "tcp6", scan) // IPv6 may be switched off.
+	return slices.DeleteFunc(append(v4, v6...), func(s listeningSocket) bool { return !slices.Contains(ports, int(s.address.Port())) }), nil
+}
+
+// scanListeners keeps only the listeners. procfs would keep every connection of a busy node: see BenchmarkTables.
+func scanListeners(table io.Reader) ([]listeningSocket, error) {
 	const addressField, stateField, inodeField, listening = 1, 3, 9, "0A"
 	var sockets []listeningSocket
-	for line := range strings.Lines(table) {
-		fields := strings.Fields(line)
+	lines := bufio.NewScanner(table)
+	for lines.Scan() {
+		if !bytes.Contains(lines.Bytes(), []byte(" "+listening+" ")) {
+			continue
+		}
+		fields := strings.Fields(lines.Text())
 		if len(fields) <= inodeField || fields[stateField] != listening {
 			continue
 		}
@@ -50,7 +67,7 @@ func parseListeners(table string) []listeningSocket {
 			sockets = append(sockets, listeningSocket{netip.AddrPortFrom(parseWords(address), uint16(number)), fields[inodeField]})
 		}
 	}
-	return sockets
+	return sockets, lines.Err()
 }
 
 // parseWords reads an address that the kernel printed as 32-bit words in its own byte order.
@@ -82,43 +99,4 @@ func (h *Host) socketHolders(inodes []string) map[int]int {
 		}
 	}
 	return holders
-}
-
-// DefaultRoutes returns the default routes of the main table, IPv4 first.
-func (h *Host) DefaultRoutes() ([]Route, error) {
-	v4, err := h.netTable("route")
-	if err != nil {
-		return nil, err
-	}
-	v6, _ := h.netTable("ipv6_route")
-	return parseDefaultRoutes(v4, v6), nil
-}
-
-func parseDefaultRoutes(v4, v6 string) []Route {
-	var routes []Route
-	add := func(name, flags string, gateway netip.Addr) {
-		bits, err := strconv.ParseUint(flags, 16, 32)
-		if err != nil || bits&unix.RTF_REJECT != 0 || name == "lo" || name == "*" {
-			return
-		}
-		if gateway.IsUnspecified() {
-			gateway = netip.Addr{}
-		}
-		routes = append(routes, Route{Interface: name, Gateway: gateway})
-	}
-	for line := range strings.Lines(v4) {
-		// Interface, destination, gateway, flags, three counters, mask.
-		if f := strings.Fields(line); len(f) >= 8 && f[1] == "00000000" && f[7] == "00000000" {
-			add(f[0], f[3], parseWords(f[2]))
-		}
-	}
-	for line := range strings.Lines(v6) {
-		// Destination and its length, source and its length, gateway, three counters, flags, interface.
-		if f := strings.Fields(line); len(f) >= 10 && f[1] == "00" {
-			raw, _ := hex.DecodeString(f[4])
-			gateway, _ := netip.AddrFromSlice(raw)
-			add(f[9], f[8], gateway)
-		}
-	}
-	return routes
 }

@@ -15,11 +15,16 @@ func TestAListenerIsTracedToItsProcess(t *testing.T) {
 	defer listener.Close()
 	address, _ := listener.Addr().(*net.TCPAddr)
 	// The table of PID 1 is another one where the test has a network namespace of its own.
-	table, err := os.ReadFile("/proc/self/net/tcp")
+	table, err := os.Open("/proc/self/net/tcp")
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, socket := range parseListeners(string(table)) {
+	defer table.Close()
+	sockets, err := scanListeners(table)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, socket := range sockets {
 		if socket.address.String() == address.String() {
 			if holders := (&Host{}).socketHolders([]string{socket.inode}); holders[0] != os.Getpid() {
 				t.Errorf("holders = %v", holders)
@@ -34,7 +39,8 @@ func FuzzNetworkTables(f *testing.F) {
 	f.Add("0: 0100007F:280A 00000000:0000 0A 0:0 00:0 0 0 0 4242\neth0 00000000 0100000A 0003 0 0 0 00000000\n")
 	f.Fuzz(func(t *testing.T, table string) {
 		lines := strings.Count(table, "\n") + 1
-		if len(parseListeners(table)) > lines || len(parseDefaultRoutes(table, table)) > 2*lines {
+		sockets, _ := scanListeners(strings.NewReader(table))
+		if len(sockets) > lines || len(parseDefaultRoutes(table, table)) > 2*lines {
 			t.Error("more entries than lines")
 		}
 	})

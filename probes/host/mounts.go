@@ -81,7 +81,8 @@ func (h *Host) Mounts() ([]Mount, error) {
 
 var mountEscapes = strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`)
 
-// parseMounts reads mountinfo. procfs's parser cannot be given a root or text, and builds two maps for each line.
+// parseMounts reads mountinfo. procfs would parse a table that has not changed, and builds three maps for each line:
+// see BenchmarkTables.
 func parseMounts(mountinfo string) []Mount {
 	const numberField, pointField, optionsField = 2, 4, 5
 	var mounts []Mount

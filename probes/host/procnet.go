@@ -2,30 +2,40 @@ package host
 
 import (
 	"cmp"
+	"maps"
 	"net/netip"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
+
+	"github.com/prometheus/procfs"
 )
 
-// netTable reads one of the kernel's network tables as PID 1 sees it, so that a container gets the host's.
-func (h *Host) netTable(name string) (string, error) {
-	data, err := h.ReadFile("/proc/1/net/" + name)
+// fromNetTable reads one of the kernel's network tables as PID 1 sees it, so that a container gets the host's.
+func fromNetTable[T any](h *Host, name string, read func(local string) (T, error)) (T, error) {
+	value, err := call(h, "/proc/1/net/"+name, read)
 	if err != nil {
-		data, err = h.ReadFile("/proc/net/" + name)
+		return call(h, "/proc/net/"+name, read)
 	}
+	return value, nil
+}
+
+func (h *Host) netTable(name string) (string, error) {
+	data, err := fromNetTable(h, name, readerOf("/proc/net/"+name))
 	return string(data), err
 }
 
 // Interfaces lists the names of the network interfaces.
 func (h *Host) Interfaces() []string {
-	table, _ := h.netTable("dev")
-	var names []string
-	for line := range strings.Lines(table) {
-		if name, _, found := strings.Cut(line, ":"); found {
-			names = append(names, strings.TrimSpace(name))
+	interfaces, _ := fromNetTable(h, "dev", func(local string) (procfs.NetDev, error) {
+		proc, err := procfs.NewFS(filepath.Dir(filepath.Dir(local)))
+		if err != nil {
+			return nil, err
 		}
-	}
-	return names
+		return proc.NetDev()
+	})
+	return slices.Sorted(maps.Keys(interfaces))
 }
 
 // HasAddress reports whether an IPv4 address is one of the host's own.

@@ -33,15 +33,9 @@ func (s *Sources) swapProbes() []probes.Probe {
 }
 
 func (s *Sources) swapActive(ctx context.Context) probes.Result {
-	table, err := s.Host.ReadFile("/proc/swaps")
+	devices, err := s.Host.Swaps()
 	if err != nil {
 		return unseen("its swap devices", err)
-	}
-	var devices []string
-	for line := range strings.Lines(string(table)) {
-		if fields := strings.Fields(line); len(fields) > 0 && fields[0] != "Filename" {
-			devices = append(devices, fields[0])
-		}
 	}
 	sighting, list, facts := s.Kubelet.Look(ctx), strings.Join(devices, ", "), probes.Facts{Items: devices}
 	switch {
