@@ -7,10 +7,11 @@ RUN go mod download
 COPY . .
 ARG TARGETARCH
 ARG VERSION=dev
-RUN CGO_ENABLED=0 GOARCH=${TARGETARCH} go build -tags grpcnotrace -ldflags "-s -w -X main.version=${VERSION}" -o /nodevet ./cmd/nodevet
+RUN CGO_ENABLED=0 GOARCH=${TARGETARCH} go build -tags grpcnotrace -ldflags "-s -w -X main.version=${VERSION}" -o /out/ ./cmd/nodevet ./cmd/nodevet-agent
 
 FROM scratch
 ARG VERSION=dev
 LABEL org.opencontainers.image.title=nodevet org.opencontainers.image.version=${VERSION}
-COPY --from=build /nodevet /nodevet
-ENTRYPOINT ["/nodevet"]
+COPY --from=build /out/ /
+# It runs the agent itself, in less memory, and hands every other command to /nodevet.
+ENTRYPOINT ["/nodevet-agent"]

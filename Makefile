@@ -22,7 +22,7 @@ export CGO_ENABLED := $(if $(filter -race,$(TESTFLAGS)),1,0)
 
 # grpcnotrace drops gRPC's debug pages. Their templates stop the linker from removing unused methods: 5 MiB on each node.
 build:
-	go build -tags grpcnotrace -ldflags '-s -w -X main.version=$(VERSION)' -o bin/nodevet ./cmd/nodevet
+	go build -tags grpcnotrace -ldflags '-s -w -X main.version=$(VERSION)' -o bin/ ./cmd/nodevet ./cmd/nodevet-agent
 
 run: build
 	bin/nodevet agent $(ARGS)
@@ -69,7 +69,7 @@ image:
 
 install: build
 	install -d '$(DESTDIR)$(PREFIX)/bin'
-	install -m 755 bin/nodevet '$(DESTDIR)$(PREFIX)/bin/nodevet'
+	install -m 755 bin/nodevet bin/nodevet-agent '$(DESTDIR)$(PREFIX)/bin'
 	ln -sf nodevet '$(DESTDIR)$(PREFIX)/bin/kubectl-nodevet'
 	ln -sf nodevet '$(DESTDIR)$(PREFIX)/bin/kubectl_complete-nodevet'
 

@@ -12,7 +12,7 @@ import (
 var packagedUnit string
 
 const (
-	packagedCommand = "ExecStart=/usr/bin/nodevet agent"
+	packagedCommand = "ExecStart=/usr/bin/nodevet-agent agent"
 	// stamp tells a unit that Install wrote from one that a person did.
 	stamp = "# Written by `nodevet service install`. Make changes with `systemctl edit nodevet`.\n"
 )

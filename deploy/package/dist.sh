@@ -19,8 +19,10 @@ cp -r docs agent/service/nodevet.service deploy/package/{nfpm.yaml,postinstall.s
 
 for platform; do
   os=${platform%/*} arch=${platform#*/}
+  programs=(./cmd/nodevet)
+  [[ $os != linux ]] || programs+=(./cmd/nodevet-agent)
   GOOS=$os GOARCH=$arch CGO_ENABLED=0 go build -tags grpcnotrace ${BUILDFLAGS:+"$BUILDFLAGS"} \
-    -ldflags "-s -w -X main.version=$VERSION" -o "$stage/" ./cmd/nodevet
+    -ldflags "-s -w -X main.version=$VERSION" -o "$stage/" "${programs[@]}"
   (
     cd "$stage"
     name=$out/nodevet_${VERSION}_${os}_$arch
@@ -32,7 +34,7 @@ for platform; do
       tar --owner 0 --group 0 -czf "$name.tar.gz" nodevet completions docs
       exit
     fi
-    tar --owner 0 --group 0 -czf "$name.tar.gz" nodevet nodevet.service completions docs
+    tar --owner 0 --group 0 -czf "$name.tar.gz" nodevet nodevet-agent nodevet.service completions docs
     for format in deb rpm; do
       ARCH=$arch nfpm package --packager "$format" --target "$out" >/dev/null
     done

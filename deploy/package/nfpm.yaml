@@ -10,6 +10,7 @@ description: |-
 umask: 0o022
 contents:
   - {src: nodevet, dst: /usr/bin/nodevet, file_info: {mode: 0755}}
+  - {src: nodevet-agent, dst: /usr/bin/nodevet-agent, file_info: {mode: 0755}}
   - {src: nodevet, dst: /usr/bin/kubectl-nodevet, type: symlink}
   - {src: nodevet, dst: /usr/bin/kubectl_complete-nodevet, type: symlink}
   - {src: nodevet.service, dst: /usr/lib/systemd/system/nodevet.service}

@@ -165,7 +165,7 @@ func awaitHealthy(t *testing.T, node *lab.Node) {
 
 func agentPID(t *testing.T, node *lab.Node) string {
 	t.Helper()
-	return strings.TrimSpace(node.Sh(t, "pgrep -x nodevet"))
+	return strings.TrimSpace(node.Sh(t, "pgrep -x nodevet-agent"))
 }
 
 func warningsSince(t *testing.T, l *lab.Lab, node *lab.Node, since time.Time) (warnings []corev1.Event) {

@@ -112,7 +112,7 @@ func idle(t *testing.T, r *rig.Rig) {
 	add("CPU, with children", "ms a minute", ours.cpu, theirs.cpu, 0.2)
 	add("RSS", "MiB", ours.rss, theirs.rss, 0.5)
 	add("Anonymous memory", "MiB", ours.anonymous, theirs.anonymous, 0)
-	add("Binary", "MiB", mebibytes(t, lab.Binary(t)), peerSize, 0)
+	add("Binary", "MiB", mebibytes(t, lab.AgentBinary(t)), peerSize, 0)
 }
 
 // against returns the cells for a ratio and its target, and fails the run on a miss. Zero stands for no peer, or no target.

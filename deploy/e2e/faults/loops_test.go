@@ -37,7 +37,7 @@ func (c crasher) crash(t *testing.T, node *lab.Node) {
 	t.Helper()
 	// On a busy machine the agent may need a moment to find the new process. Its pidfd shows that it has.
 	lab.Eventually(t, lab.Patience, func() error {
-		if found := node.Exec(t, "bash", "-c", `grep -qsx "Pid:.$(cat $0)" /proc/$(pgrep -nx nodevet)/fdinfo/*`, c.pidFile); found.Exit != 0 {
+		if found := node.Exec(t, "bash", "-c", `grep -qsx "Pid:.$(cat $0)" /proc/$(pgrep -nx nodevet-agent)/fdinfo/*`, c.pidFile); found.Exit != 0 {
 			return fmt.Errorf("the agent does not wait on the process in %s", c.pidFile)
 		}
 		return nil

@@ -103,7 +103,7 @@ func policyConfinesTheAgent(t *testing.T, cluster *lab.Lab, own *lab.Node) {
 
 func processIsConfined(t *testing.T, node *lab.Node) {
 	t.Helper()
-	process := node.Sh(t, `cd /proc/$(pgrep -x nodevet); cat status; awk '$2 == "/" { print "root", $4 }' mounts`)
+	process := node.Sh(t, `cd /proc/$(pgrep -x nodevet-agent); cat status; awk '$2 == "/" { print "root", $4 }' mounts`)
 	const readSearchPtraceAndSyslog = "0000000400080004"
 	for _, want := range []string{"CapEff:\t" + readSearchPtraceAndSyslog, "NoNewPrivs:\t1", "Seccomp:\t2", "root ro,"} {
 		if !strings.Contains(process, want) {

@@ -23,7 +23,7 @@ func TestVMRunsTheDebUnderSystemd(t *testing.T) {
 	if node.Sh(t, mainPID) == first {
 		t.Error("an upgrade left the old program running")
 	}
-	if left := node.Sh(t, "dpkg --remove nodevet >&2; pgrep -x nodevet || find /etc/systemd -name 'nodevet*'"); left != "" {
+	if left := node.Sh(t, "dpkg --remove nodevet >&2; pgrep -x nodevet-agent || find /etc/systemd -name 'nodevet*'"); left != "" {
 		t.Errorf("removing the package left %s", left)
 	}
 }

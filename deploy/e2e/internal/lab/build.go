@@ -42,16 +42,23 @@ func Binary(t testing.TB) string {
 	path := RepoPath(artifacts + "/nodevet")
 	binaryIsCurrent.Do(func() {
 		defer lock(t, "binary").Close()
-		Run(t, goCommand("build", "-tags", "grpcnotrace", "-ldflags", "-s -w -X main.version="+Version(t), "-o", path, "./cmd/nodevet")).OK(t)
+		Run(t, goCommand("build", "-tags", "grpcnotrace", "-ldflags", "-s -w -X main.version="+Version(t), "-o", artifacts+"/", "./cmd/nodevet", "./cmd/nodevet-agent")).OK(t)
 	})
 	return path
+}
+
+// AgentBinary returns the path of nodevet-agent, which is built with it.
+func AgentBinary(t testing.TB) string {
+	t.Helper()
+	return Binary(t) + "-agent"
 }
 
 // Image returns the path of an archive that holds the image of our Dockerfile, under the name
 // that the chart gives it. It is built again only when the binary or the Dockerfile changes.
 func Image(t testing.TB) string {
 	t.Helper()
-	inputs := Run(t, goCommand("tool", "buildid", Binary(t))).OK(t) + ReadFile(t, "Dockerfile") + ReadFile(t, ".dockerignore")
+	inputs := Run(t, goCommand("tool", "buildid", Binary(t))).OK(t) + Run(t, goCommand("tool", "buildid", AgentBinary(t))).OK(t) +
+		ReadFile(t, "Dockerfile") + ReadFile(t, ".dockerignore")
 	archive := RepoPath(fmt.Sprintf("%s/image-%.6x.tar", artifacts, sha256.Sum256([]byte(inputs))))
 	defer lock(t, "image").Close()
 	if _, err := os.Stat(archive); err == nil {

@@ -34,7 +34,7 @@ func (n *Node) Nodevet(t testing.TB, args ...string) Result {
 	return n.Exec(t, append([]string{n.Install(t)}, args...)...)
 }
 
-// Install copies the binary to the node, once, and returns its path there.
+// Install copies nodevet to the node, once, and returns its path there. A boxed node gets nodevet-agent beside it.
 func (n *Node) Install(t testing.TB) string {
 	t.Helper()
 	const path = "/lab/nodevet"
@@ -47,7 +47,7 @@ func (n *Node) Install(t testing.TB) string {
 		n.Sh(t, "chmod 755 "+path)
 	default:
 		// Copying from outside keeps the file's pages out of the node's memory figures.
-		Run(t, exec.Command("install", Binary(t), n.Dir)).OK(t)
+		Run(t, exec.Command("install", Binary(t), AgentBinary(t), n.Dir)).OK(t)
 	}
 	n.hasBinary = true
 	return path

@@ -48,7 +48,7 @@ type Settings struct {
 	Config string
 }
 
-// Agent is `nodevet agent` on a boxed node.
+// Agent is nodevet-agent on a boxed node.
 type Agent struct {
 	*Process
 	NodeName string
@@ -68,7 +68,7 @@ func (r *Rig) StartAgent(t testing.TB, node *lab.Node, s Settings) *Agent {
 		s.Kubeconfig = r.KubeconfigFor(APIServer, r.AgentIdentity(t, "agent-"+name).User())
 	}
 	a := Agent{NodeName: name, Address: net.JoinHostPort(node.IP, port), rig: r, node: node, command: []string{
-		node.Install(t), "agent", "--node-name", name, "--listen", ":" + port,
+		node.Install(t) + "-agent", "agent", "--node-name", name, "--listen", ":" + port,
 		"--kubeconfig", Share(t, node, name+".kubeconfig", s.Kubeconfig),
 		"--config", Share(t, node, port+".yaml", "apiVersion: nodevet/v1\n"+s.Config),
 	}}
