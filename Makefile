@@ -81,6 +81,7 @@ generate:
 	go test ./deploy -run Schema -rewrite-schema
 	go test ./agent/internal/conditions -rewrite-conditions
 	go test ./cmd/nodevet -run Reference -rewrite-reference
+	go test ./agent/taints -run Reference -rewrite-reference
 	go test ./probes/internal/kernelfault -run Reference -rewrite-reference
 	$(MAKE) manifest
 

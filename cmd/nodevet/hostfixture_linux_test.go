@@ -74,7 +74,7 @@ func buildHost(t *testing.T, profile, changes string) fixtureHost {
 			h.write(name, h.expand(*content))
 		}
 	}
-	h.write("/proc/1/net/dev", strings.Join(layout.Interfaces, ": 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0\n")+": 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0\n")
+	h.write("/proc/1/net/dev", "Inter-|\n face |\n"+strings.Join(layout.Interfaces, ": 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0\n")+": 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0\n")
 	old := time.Now().Add(-48 * time.Hour)
 	h.must(filepath.WalkDir(root, func(path string, _ fs.DirEntry, err error) error { return cmp.Or(err, os.Chtimes(path, old, old)) }))
 	for name, target := range layout.Links {

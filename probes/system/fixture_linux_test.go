@@ -151,3 +151,7 @@ func clearProxies(t *testing.T) {
 		t.Setenv(name, "")
 	}
 }
+
+func onlyInterface(name string) string {
+	return "Inter-|\n face |\n" + name + ":" + strings.Repeat(" 0", 16) + "\n"
+}

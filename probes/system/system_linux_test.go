@@ -199,15 +199,15 @@ func TestNetfilterFailsOnlyWhereItBreaksSomething(t *testing.T) {
 		hostCase{name: "unknown installer", profile: "generic", write: off, status: warn},
 		hostCase{name: "k3s turns it on", profile: "k3s", write: off, status: pass},
 		hostCase{name: "no pods yet", joined: true, write: off, status: warn},
-		hostCase{name: "pods", joined: true, write: files{forwardFile: "0", "/proc/1/net/dev": "veth1a: 0 0\n"}, status: fail},
+		hostCase{name: "pods", joined: true, write: files{forwardFile: "0", "/proc/1/net/dev": onlyInterface("veth1a")}, status: fail},
 		hostCase{name: "a container's own network", write: off, links: map[string]string{"/proc/1/ns/net": "net:[1]"}, status: skip},
 	)
 	unloaded := []string{bridgeFile, "/proc/modules"}
 	expectResults(t, "kernel.bridgeNetfilter",
 		hostCase{name: "not loaded", remove: unloaded, status: warn, says: "modprobe br_netfilter"},
 		hostCase{name: "built in", remove: unloaded, write: files{modulesDir + "modules.builtin": "kernel/net/bridge/br_netfilter.ko\n"}, status: pass},
-		hostCase{name: "Flannel", joined: true, write: files{bridgeFile: "0", "/proc/1/net/dev": " cni0: 0\n"}, status: fail},
-		hostCase{name: "Calico", joined: true, remove: unloaded, write: files{"/proc/1/net/dev": "cali12: 0\n"}, status: pass},
+		hostCase{name: "Flannel", joined: true, write: files{bridgeFile: "0", "/proc/1/net/dev": onlyInterface("cni0")}, status: fail},
+		hostCase{name: "Calico", joined: true, remove: unloaded, write: files{"/proc/1/net/dev": onlyInterface("cali12")}, status: pass},
 	)
 	const count = "/proc/sys/net/netfilter/nf_conntrack_count"
 	expectResults(t, "kernel.conntrack",

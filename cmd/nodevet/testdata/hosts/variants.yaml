@@ -213,7 +213,7 @@
   stock: linux
   profile: talos
   command: preflight
-  with: {files: {/system/run/machined/x: "", /proc/swaps: &swap "/dev/sda5 partition 1 0 -2"}}
+  with: {files: {/system/run/machined/x: "", /proc/swaps: &swap "Filename Type Size Used Priority\n/dev/sda5 partition 1 0 -2"}}
   want: {swap.active: pass}
 - {name: so does an OpenShift worker, stock: linux, profile: openshift, command: preflight --profile openshift, with: {files: {/proc/swaps: *swap}}, want: {swap.active: pass}}
 - name: but not its control plane
