@@ -197,7 +197,7 @@ func silentlyUnready(node *filter.Candidate) bool {
 // noteLimits adds the limits on the verdict.
 func (r renderer) noteLimits() {
 	if r.Pod.OSAssumed && slices.ContainsFunc(r.Candidates, func(n *filter.Candidate) bool { return !n.RunsOS && n.Selected }) {
-		r.note("the pod does not say which operating system it needs, so it is taken for a %s pod", r.os())
+		r.note("the pod does not say which operating system it needs, so nodevet assumes %s", r.os())
 	}
 	if r.Verdict == Fits && !slices.ContainsFunc(r.Passing, func(n *filter.Candidate) bool { return !silentlyUnready(n) }) {
 		r.note("every node that it fits is not ready, yet has no taint to say so, and the pod may not start there: see `nodevet explain node`")

@@ -52,7 +52,7 @@ func (s *Sources) joinState(ctx context.Context) probes.Result {
 	case len(found) == 0 && err != nil:
 		return probes.Unreadable("what an earlier join may have left", err)
 	case len(found) == 0:
-		return probes.Passed("no kubelet is signed in, and nothing is left of an earlier join")
+		return probes.Passed("no kubelet has joined a cluster, and nothing is left of an earlier join")
 	case len(found) == 1 && slices.Equal(s.Host.Names(found[0]), []string{lostAndFound}):
 		return probes.Failed(reasonNotEmpty, "%s holds only a new filesystem's %s, but %s refuses it unless it is empty", found[0], lostAndFound, s.Profile.Name).
 			WithRemedy("run `rmdir %s`", words.Shell(found[0]+"/"+lostAndFound)).WithFacts(probes.Facts{Items: found})

@@ -66,7 +66,7 @@ func (s *Sources) afterStep(needed step, judge func(context.Context, *contact) p
 		}
 		c := s.Server.talk(ctx)
 		if c.reached < needed {
-			return probes.Skipped("the conversation with %s did not get this far", s.Server.address())
+			return probes.Skipped("an earlier check of %s failed", s.Server.address())
 		}
 		result := judge(ctx, c)
 		if proxy := proxyFor(s.Server.url, os.Environ()); proxy != "" && c.reached <= connecting && result.Status == probes.Fail {
@@ -83,7 +83,7 @@ func (s *Sources) serverName(_ context.Context, c *contact) probes.Result {
 		return probes.Failed(reasonUnresolved, "%s does not resolve: %v", name, c.err).
 			WithRemedy("correct the name or this host's resolver, or add the name to the hosts file")
 	case net.ParseIP(name) != nil:
-		return probes.Passed("%s is an address already", name)
+		return probes.Passed("%s is an IP address, and needs no lookup", name)
 	default:
 		return probes.Passed("%s resolves to %s", name, words.List(c.addresses)).WithFacts(probes.Facts{Items: c.addresses})
 	}
@@ -112,7 +112,7 @@ func (s *Sources) serverConnection(_ context.Context, c *contact) probes.Result 
 		return probes.Failed(reasonNotAPIServer, "%s answers with status %d", c.peer, c.status).WithRemedy(behind)
 	default:
 		return probes.Warned(reasonNotAPIServer, "%s answers with status %d, but not as an API server does", c.peer, c.status).
-			WithRemedy("check the address and port; a supervisor's port, such as RKE2's 9345, may answer so")
+			WithRemedy("check the address and port; a supervisor's port, such as RKE2's 9345, may answer this way")
 	}
 }
 

@@ -159,7 +159,7 @@ func (d *devicePlugins) follow(c *Cycle, set *objects.Controller, node *Candidat
 		w.Remedies = advise("give %s the label %s, which DaemonSet %s waits for; such labels usually come from Node Feature Discovery or the vendor's operator", node.Name, wants(r.rule), id)
 		if d.labeller != nil && set != d.labeller && mentions(r.Key, "feature.node.kubernetes.io/", d.marks[0]+".") {
 			why, remedies := d.follow(c, d.labeller, node)
-			return named + "waits for the label " + r.Key + "; and what sets that label, " + why, remedies
+			return named + "waits for the label " + r.Key + "; the source of that label, " + why, remedies
 		}
 	}
 	return named + "does not run there, as the node " + w.Predicate, w.Remedies

@@ -52,7 +52,7 @@ type claimInUse struct {
 
 func (r *claimInUse) Explain(*Cycle, *Candidate) Wording {
 	return Wording{
-		Brief:     "another pod having its claim " + r.Key,
+		Brief:     "another pod's use of its claim " + r.Key,
 		Predicate: fmt.Sprintf("cannot have the claim %s, which is ReadWriteOncePod and in use by %s", r.Key, r.user.ID),
 		Remedies:  advise("give this pod a claim of its own, or wait until %s has ended; only one pod at a time can use the claim %s", r.user.ID, r.Key),
 	}
@@ -65,7 +65,7 @@ type diskInUse struct {
 
 func (r *diskInUse) Explain(*Cycle, *Candidate) Wording {
 	return Wording{
-		Brief: "another pod having its disk " + r.Key, Predicate: fmt.Sprintf("has given the disk %s to %s, and two pods cannot write to it", r.Key, r.user.ID),
+		Brief: "another pod's use of its disk " + r.Key, Predicate: fmt.Sprintf("has given the disk %s to %s, and two pods cannot write to it", r.Key, r.user.ID),
 		Remedies: advise("give this pod a disk of its own, or wait until %s has ended", r.user.ID),
 	}
 }

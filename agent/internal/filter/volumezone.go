@@ -56,7 +56,7 @@ func (r *volumeElsewhere) Explain(c *Cycle, node *Candidate) Wording {
 	const keep = "; do not delete the claim, which holds the data"
 	volume, needs := r.claim.volume, describeSelector(r.needs)
 	w := Wording{
-		Brief:     "where the volume of its claim " + r.Key + " is",
+		Brief:     "the location of the volume of its claim " + r.Key,
 		Predicate: fmt.Sprintf("cannot reach the volume %s of the claim %s, which needs a node with %s%s", volume.Name, r.Key, needs, r.nodeHas(node)),
 	}
 	wanted := []string{needs}

@@ -29,40 +29,43 @@ const (
 	quote = `\\*["']`
 )
 
-var names = []string{"pass", "pwd", "secret", "token", "credential", "signature", "key"}
+var rules = sync.OnceValue(listRules)
 
-var rules = []rule{
-	newRule(`(-----BEGIN [A-Z ]*PRIVATE KEY-----)(?s:.*?)(?:-----END [A-Z ]*-----|\z)`, "", "private key"),
-	// The same in base64, as a kubeconfig holds it.
-	newRule(`()LS0tLS1CRUdJTi[A-Za-z0-9+/=]{20,}`, "", "ls0tls1crudjti"),
-	// Greedy up to the last @, since people leave @ and / unescaped in proxy passwords.
-	newRule(`(://)[^\s/:"]*(?::\S*)?@`, "@", "@"),
-	newRule(`(?i)(proxy=|\s|^|")[\w.%-]+:[^\s/@"]+@([\w.-]+:\d|tcp\()`, "@${2}", "@"),
-	newRule(`(?i)(authorization(?:`+quote+`)?[:=]\s*\[?(?:`+quote+`)?(?:(?:bearer|basic|token|negotiate) )?)[^\s"'\\\]]+`, "", "authorization"),
-	newRule(`(?i)(\bbearer )[\w.~+/=-]{8,}`, "", "bearer "),
-	// A quoted value ends at its own kind of quote, and may hold the other.
-	newRule(`(?i)(`+secretName+`(?:`+quote+`)?\s*[:=]\s*\\*")(?:[^"\\\n]|\\+[^"\\\n])+`, "", names...),
-	newRule(`(?i)(`+secretName+`(?:`+quote+`)?\s*[:=]\s*\\*')(?:[^'\\\n]|\\+[^'\\\n])*(?:[^'",\\\n])`, "", names...),
-	newRule(`(?i)(`+secretName+`(?:`+quote+`)?(?:=|:\b)|[?&]sig=)[^\s"'\\&]+`, "", append([]string{"sig="}, names...)...),
-	// After a colon and a space, only a line of YAML, or a value that is no word: "failed to fetch token: timeout" holds no secret.
-	newRule(`(?im)(^[ \t-]*[\w.-]*`+secretName+`[ \t]*[:=][ \t]+)[^\s"'\\].*$`, "", names...),
-	newRule(`(?i)((?:password|passwd|passphrase): )[^\s"'\\]+`, "", "pass"),
-	newRule(`(?i)(`+secretName+`: )[\w+/=.-]*(?:[a-z][\w+/=.-]*\d|\d[\w+/=.-]*[a-z])[\w+/=.-]{4,}`, "", names...),
-	newRule(`(?i)(--[\w-]*`+secretName+` +)(?:'[^'\n]*'|"[^",\n][^"\n]*")`, "", "--"),
-	// A quote at the end is left, since it may close a string of JSON.
-	newRule(`(?i)(--[\w-]*`+secretName+` +)(?:[^\s-]\S*)?[^\s",\\-]`, "", "--"),
-	newRule(`(?i)(\bauth(?:`+quote+`)?\s*[:=]\s*(?:`+quote+`)?)[A-Za-z0-9+/=]{8,}`, "", "auth"),
-	// These are known by their form: a JWT, a bootstrap token, k3s's token, and the keys of AWS, GitHub, GitLab and Docker Hub.
-	newRule(`()\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*`, "", "eyj"),
-	newRule(`(\b[a-z0-9]{6}\.)(?:[a-z0-9]{16})([^\w.-]|\.?$|\.\s)`, "${2}", "."),
-	newRule(`()\bK10[0-9a-f]{64}::[^\s"'\\]+`, "", "k10"),
-	newRule(`()\b(?:(?:AKIA|ASIA)[A-Z0-9]{16}|(?:gh[pousr]_|github_pat_|glpat-|dckr_pat_)[\w-]{16,})`, "", "akia", "asia", "gh", "pat"),
+func listRules() []rule {
+	names := []string{"pass", "pwd", "secret", "token", "credential", "signature", "key"}
+	return []rule{
+		newRule(`(-----BEGIN [A-Z ]*PRIVATE KEY-----)(?s:.*?)(?:-----END [A-Z ]*-----|\z)`, "", "private key"),
+		// The same in base64, as a kubeconfig holds it.
+		newRule(`()LS0tLS1CRUdJTi[A-Za-z0-9+/=]{20,}`, "", "ls0tls1crudjti"),
+		// Greedy up to the last @, since people leave @ and / unescaped in proxy passwords.
+		newRule(`(://)[^\s/:"]*(?::\S*)?@`, "@", "@"),
+		newRule(`(?i)(proxy=|\s|^|")[\w.%-]+:[^\s/@"]+@([\w.-]+:\d|tcp\()`, "@${2}", "@"),
+		newRule(`(?i)(authorization(?:`+quote+`)?[:=]\s*\[?(?:`+quote+`)?(?:(?:bearer|basic|token|negotiate) )?)[^\s"'\\\]]+`, "", "authorization"),
+		newRule(`(?i)(\bbearer )[\w.~+/=-]{8,}`, "", "bearer "),
+		// A quoted value ends at its own kind of quote, and may hold the other.
+		newRule(`(?i)(`+secretName+`(?:`+quote+`)?\s*[:=]\s*\\*")(?:[^"\\\n]|\\+[^"\\\n])+`, "", names...),
+		newRule(`(?i)(`+secretName+`(?:`+quote+`)?\s*[:=]\s*\\*')(?:[^'\\\n]|\\+[^'\\\n])*(?:[^'",\\\n])`, "", names...),
+		newRule(`(?i)(`+secretName+`(?:`+quote+`)?(?:=|:\b)|[?&]sig=)[^\s"'\\&]+`, "", append([]string{"sig="}, names...)...),
+		// After a colon and a space, only a line of YAML, or a value that is no word: "failed to fetch token: timeout" holds no secret.
+		newRule(`(?im)(^[ \t-]*[\w.-]*`+secretName+`[ \t]*[:=][ \t]+)[^\s"'\\].*$`, "", names...),
+		newRule(`(?i)((?:password|passwd|passphrase): )[^\s"'\\]+`, "", "pass"),
+		newRule(`(?i)(`+secretName+`: )[\w+/=.-]*(?:[a-z][\w+/=.-]*\d|\d[\w+/=.-]*[a-z])[\w+/=.-]{4,}`, "", names...),
+		newRule(`(?i)(--[\w-]*`+secretName+` +)(?:'[^'\n]*'|"[^",\n][^"\n]*")`, "", "--"),
+		// A quote at the end is left, since it may close a string of JSON.
+		newRule(`(?i)(--[\w-]*`+secretName+` +)(?:[^\s-]\S*)?[^\s",\\-]`, "", "--"),
+		newRule(`(?i)(\bauth(?:`+quote+`)?\s*[:=]\s*(?:`+quote+`)?)[A-Za-z0-9+/=]{8,}`, "", "auth"),
+		// These are known by their form: a JWT, a bootstrap token, k3s's token, and the keys of AWS, GitHub, GitLab and Docker Hub.
+		newRule(`()\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*`, "", "eyj"),
+		newRule(`(\b[a-z0-9]{6}\.)(?:[a-z0-9]{16})([^\w.-]|\.?$|\.\s)`, "${2}", "."),
+		newRule(`()\bK10[0-9a-f]{64}::[^\s"'\\]+`, "", "k10"),
+		newRule(`()\b(?:(?:AKIA|ASIA)[A-Z0-9]{16}|(?:gh[pousr]_|github_pat_|glpat-|dckr_pat_)[\w-]{16,})`, "", "akia", "asia", "gh", "pat"),
+	}
 }
 
 // Text returns the text with its secrets masked. It goes by their names and forms, so it cannot know a bare password.
 func Text(text string) string {
 	lower := strings.ToLower(text)
-	for _, r := range rules {
+	for _, r := range rules() {
 		for _, hint := range r.hints {
 			if strings.Contains(lower, hint) {
 				text = r.pattern().ReplaceAllString(text, "${1}"+Mask+r.suffix)
