@@ -43,7 +43,7 @@ func Probe(s Sources) probes.Probe {
 	return probes.Probe{
 		ID: "microk8s.services", Area: probes.Kubelet, Pace: probes.Steady, Stage: probes.AfterJoin, OS: probes.Linux,
 		Reads: "the snap's lock files, units, certificates and datastore socket; in the agent, whether the Node is Ready",
-		Why:   "After a reboot enough of microk8s comes back to look up, while pods stay Pending on a taint.",
+		Why:   "After a reboot microk8s can seem to be running, while pods stay Pending on a taint.",
 		Run:   (&check{Sources: s, services: s.Host.Services}).run,
 	}
 }

@@ -29,7 +29,7 @@ func (s *Sources) fileProbes() []probes.Probe {
 	}, {
 		ID: probes.KubeletDirectory, OS: probes.Linux,
 		Reads: "the host's mount table",
-		Why:   "The kubelet must write there, and under noexec a pod cannot run what it put in an emptyDir.",
+		Why:   "The kubelet must write to its directory, and noexec stops pods from running programs in an emptyDir.",
 		Run:   s.directory,
 	}}
 }

@@ -25,7 +25,7 @@ func (s *Sources) netfilterProbes() []probes.Probe {
 	}, {
 		ID: "kernel.bridgeNetfilter", OS: probes.Linux,
 		Reads: bridgeFilter + ", the kernel's lists of modules, the CNI config and the network interfaces",
-		Why:   "With a bridged pod network, such as Flannel's, Services and so DNS fail between pods on one node.",
+		Why:   "Without it, Services and DNS fail between pods on one node of a bridged network, such as Flannel's.",
 		Run:   s.onHostNetwork(s.bridgeNetfilter),
 	}, {
 		ID: "kernel.conntrack", OS: probes.Linux,

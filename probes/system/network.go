@@ -37,7 +37,7 @@ func (s *Sources) networkProbes() []probes.Probe {
 	}, {
 		ID:    "network.ports",
 		Reads: "the listening TCP sockets and, for a port that is taken, the process that holds it",
-		Why:   "A component whose port is taken exits. After a join only the kubelet's ports are checked, while it is down.",
+		Why:   "A component whose port is taken exits. After a join, this is checked only while the kubelet is down.",
 		Run:   s.ports,
 	}, {
 		ID: "network.resolver", OS: probes.Linux,

@@ -29,7 +29,7 @@ func (s *Sources) serverProbes() []probes.Probe {
 	all := []probes.Probe{{
 		ID:    "server.name",
 		Reads: "the host's resolver, for the name in --server",
-		Why:   "A name that resolves on a laptop often does not on a new host.",
+		Why:   "A name that resolves on a laptop often does not resolve on a new host.",
 		Run:   s.afterStep(resolving, s.serverName),
 	}, {
 		ID:    "server.connection",

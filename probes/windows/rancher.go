@@ -27,7 +27,7 @@ func (c checks) rancherProbes() []probes.Probe {
 	all := []probes.Probe{{
 		ID: "windows.memory", Run: c.memory,
 		Reads: "available physical memory, and whether the firmware calls the machine a desktop",
-		Why:   "Rancher's join script stops at 500 MiB available, and wants 4.5 GiB in all of a desktop, which most virtual machines claim to be.",
+		Why:   "Rancher's join script needs over 500 MiB available, and 4.5 GiB in all on a desktop, which most VMs claim to be.",
 	}, {
 		ID: "windows.locale", Run: c.locale,
 		Reads: "the system locale",

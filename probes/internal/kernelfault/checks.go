@@ -62,7 +62,7 @@ func Probes(s Sources) []probes.Probe {
 	}, {
 		ID: checkGPU, Area: probes.Hardware, OS: probes.Linux, Run: m.ruling(checkGPU, "no NVIDIA GPU has been lost or needs a reset"),
 		Reads: "the NVIDIA driver's records in the kernel's log",
-		Why:   "Every job that lands on a GPU in that state fails.",
+		Why:   "Every job fails on a GPU that is lost or needs a reset.",
 	}, {
 		ID: checkTables, Area: probes.Network, OS: probes.Linux, Run: m.ruling(checkTables, "neither the conntrack nor a neighbor table has overflowed lately"),
 		Reads: "the kernel's log, and the counters in /proc/net/stat",
