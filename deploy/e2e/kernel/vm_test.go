@@ -305,19 +305,22 @@ func (v vm) records(t *testing.T, from int) string {
 	return v.Sh(t, "poke records "+strconv.Itoa(from))
 }
 
+// findRecord returns the timestamp and the text of the first record that has a part.
+func findRecord(t *testing.T, records, part string) (logged time.Duration, text string) {
+	t.Helper()
+	found := regexp.MustCompile(`(?m)^\d+,\d+,(\d+),.*?;(.*` + regexp.QuoteMeta(part) + `.*)`).FindStringSubmatch(records)
+	if found == nil {
+		t.Fatalf("no record has %q", part)
+	}
+	logged, _ = time.ParseDuration(found[1] + "us")
+	return logged, found[2]
+}
+
 // delay is the time from a fault's record to its line in the agent's log, by the guest's clock.
 func (v vm) delay(t *testing.T, f fault, records string) time.Duration {
 	t.Helper()
-	find := func(part string) (logged time.Duration, text string) {
-		found := regexp.MustCompile(`(?m)^\d+,\d+,(\d+),.*?;(.*` + regexp.QuoteMeta(part) + `.*)`).FindStringSubmatch(records)
-		if found == nil {
-			t.Fatalf("no record has %q", part)
-		}
-		logged, _ = time.ParseDuration(found[1] + "us")
-		return logged, found[2]
-	}
-	marked, mark := find("lab: ")
-	logged, _ := find(f.record)
+	marked, mark := findRecord(t, records, "lab: ")
+	logged, _ := findRecord(t, records, f.record)
 	epoch, err := time.ParseDuration(strings.TrimPrefix(mark, "lab: ") + "s")
 	lab.Must(t, err)
 	line := v.Sh(t, "grep -hw "+string(f.reason)+" /var/log/pods/*nodevet*/*/*.log | grep -v ' is now ' | tail -1 | cut -d' ' -f1")
