@@ -132,6 +132,16 @@ func (b *burst) retract() {
 	b.fault, b.echoes = nil, 0
 }
 
+// awaitsPrimary reports whether there is an echo that its primary record could still take back.
+func (t *faultTable) awaitsPrimary() bool {
+	for _, b := range t.bursts {
+		if b.echoes > 0 && b.fault.unreported > 0 {
+			return true
+		}
+	}
+	return false
+}
+
 func (t *faultTable) faultOf(s *sighting) *fault {
 	key := s.Key
 	if t.byKind[s.kind][key] == nil && len(t.byKind[s.kind]) >= mostKeys {

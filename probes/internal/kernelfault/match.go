@@ -3,6 +3,7 @@ package kernelfault
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -60,6 +61,8 @@ type matcher struct {
 	// preface is what has been said of the next fault, and latest is the one that a sequel adds to.
 	preface sighting
 	latest  *sighting
+	// traced is set once the stack trace after the latest fault has ended, which x86 marks since Linux 5.16.
+	traced bool
 	// victim is the PID of the last OOM kill, and groupKill when a whole cgroup was last being killed with it.
 	victim    int
 	groupKill time.Time
@@ -72,6 +75,7 @@ func (m *matcher) match(record kernlog.Record, open func(*kind) bool, yield func
 	if several {
 		whole = strings.ReplaceAll(whole, "\n", " ")
 	}
+	m.traced = m.traced || whole == " </TASK>"
 	if beginsWithProcess(whole) {
 		return
 	}
@@ -117,6 +121,11 @@ func (m *matcher) follows(k *kind, at time.Time) bool {
 	return m.latest != nil && m.latest.kind == k && at.Sub(m.latest.at) < nearby
 }
 
+// awaitsSequel reports whether later records may still add to the latest fault.
+func (m *matcher) awaitsSequel() bool {
+	return m.latest != nil && !m.traced && slices.ContainsFunc(patterns, func(p pattern) bool { return p.role == sequel && p.kind == m.latest.kind })
+}
+
 func (m *matcher) take(p *pattern, s *sighting, yield func(*sighting)) {
 	prefaced := m.preface.kind == s.kind && s.at.Sub(m.preface.at) < nearby
 	if prefaced {
@@ -135,7 +144,7 @@ func (m *matcher) take(p *pattern, s *sighting, yield func(*sighting)) {
 		m.latest.fill(s)
 	default:
 		if s.role == primary || s.role == echo && !m.follows(s.kind, s.at) {
-			m.latest = s
+			m.latest, m.traced = s, false
 		}
 		yield(s)
 	}

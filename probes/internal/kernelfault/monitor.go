@@ -41,7 +41,9 @@ type monitor struct {
 	scanner    taskScanner
 	// sighted is set by a fault in the log until the next flush, and ruled by one that has a rule.
 	sighted, ruled bool
-	reconciled     time.Time
+	// hurried is set from Hurry until the flush that follows, and uncounted from a fault in the log until the counters are read.
+	hurried, uncounted bool
+	reconciled         time.Time
 
 	mu     sync.Mutex
 	faults faultTable
@@ -81,11 +83,22 @@ func (m *monitor) Read(record kernlog.Record) {
 	})
 }
 
+// Hurry implements kernlog.Hurrier.
+func (m *monitor) Hurry() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.hurried = m.sighted && !m.matcher.awaitsSequel() && !m.faults.awaitsPrimary()
+	return m.hurried
+}
+
 // Flush implements kernlog.Reader.
 func (m *monitor) Flush(ctx context.Context, access kernlog.Access, last bool) (flushed kernlog.Flushed) {
 	now := time.Now()
-	unlogged := m.readCounters(access, now, last)
-	flushed.Again = len(m.reconciler.doubts) > 0
+	var unlogged []*sighting
+	if m.uncounted = m.uncounted || m.sighted; !m.hurried {
+		unlogged, m.uncounted = m.readCounters(access, now, last), false
+	}
+	flushed.Again, m.hurried = m.hurried || len(m.reconciler.doubts) > 0, false
 	if m.sighted || len(unlogged) > 0 {
 		m.Host.RefreshMounts() // A volume often fails moments after it was mounted.
 	}
@@ -108,10 +121,10 @@ func (m *monitor) Flush(ctx context.Context, access kernlog.Access, last bool) (
 func (m *monitor) readCounters(access kernlog.Access, now time.Time, last bool) []*sighting {
 	const soonest, usual, rediscovery = time.Second / 2, 30 * time.Second, 10 * time.Second
 	age := now.Sub(m.reconciled)
-	if access.Shared || age < usual && (age < soonest || !m.sighted && len(m.reconciler.doubts) == 0) || starved(m.Host) {
+	if access.Shared || age < usual && (age < soonest || !m.uncounted && len(m.reconciler.doubts) == 0) || starved(m.Host) {
 		return nil
 	}
-	if m.sighted && now.Sub(m.reconciler.found) > rediscovery {
+	if m.uncounted && now.Sub(m.reconciler.found) > rediscovery {
 		m.reconciler.found = time.Time{}
 	}
 	m.reconciled = now

@@ -40,6 +40,12 @@ type Reader interface {
 	State(limit int) json.RawMessage
 }
 
+// Hurrier is a Reader that can tell when the log has no more to say of a fault.
+type Hurrier interface {
+	// Hurry is asked during a burst. If it returns true, Flush comes at once, and should put off whatever can wait.
+	Hurry() bool
+}
+
 // Flushed is what a reader has made of the records since its last flush.
 type Flushed struct {
 	Occurrences []probes.Occurrence

@@ -23,6 +23,8 @@ const (
 	// floodGap replaces burstGap while records come fast enough to overrun the ring.
 	floodGap     = 10 * time.Millisecond
 	floodRecords = 100
+	// eagerReads is how often in one burst a new record is read at once. It bounds the cost of a log that never rests.
+	eagerReads = 32
 )
 
 // checkpoint is what an agent stores to go on after a restart.
@@ -42,6 +44,8 @@ type subscription struct {
 	lost loss
 	// since is when the node began, if that is later than its kernel.
 	since time.Duration
+	// occurred is when a flush last had an occurrence.
+	occurred time.Time
 }
 
 // subscribe opens the log and gives the readers all that it holds after the checkpoint.
@@ -113,19 +117,33 @@ func (s *subscription) read(booted time.Time) (count int) {
 	return count
 }
 
-// readBurst reads until the log pauses, and reports whether there was anything new.
-func (s *subscription) readBurst() (fresh bool) {
-	for began, gap := time.Now(), time.Duration(0); time.Since(began) < burstLimit; {
-		time.Sleep(gap)
+// readBurst reads until the log pauses or has told a whole fault, and reports whether there was anything new.
+func (s *subscription) readBurst(ctx context.Context) (fresh bool) {
+	began := time.Now()
+	for reads, latest := 0, began; ; reads++ {
 		count := s.read(time.Time{})
-		if count == 0 && gap != floodGap {
-			break
+		if count > 0 {
+			fresh, latest = true, time.Now()
 		}
-		if fresh, gap = true, burstGap; count >= floodRecords || count > 0 && s.lost.overruns > 0 {
-			gap = floodGap
+		switch left := burstGap - time.Since(latest); {
+		case !fresh, left <= 0, time.Since(began) >= burstLimit, s.hurry():
+			return fresh
+		case count >= floodRecords, count > 0 && s.lost.overruns > 0:
+			time.Sleep(floodGap)
+		case reads < eagerReads:
+			s.wait(ctx, left)
+		default:
+			time.Sleep(left)
 		}
 	}
-	return fresh
+}
+
+// hurry reports whether a reader wants a flush now. Only the first of several faults gets one, and the rest are gathered.
+func (s *subscription) hurry() bool {
+	return time.Since(s.occurred) > burstLimit && slices.ContainsFunc(s.readers, func(r namedReader) bool {
+		hurrier, is := r.Reader.(Hurrier)
+		return is && hurrier.Hurry()
+	})
 }
 
 func (f *Feed) follow(ctx context.Context, stored string, report func(probes.Batch)) {
@@ -159,7 +177,7 @@ func (f *Feed) follow(ctx context.Context, stored string, report func(probes.Bat
 		if s.log == nil {
 			s.read(s.open())
 		}
-		if s.readBurst() || !time.Now().Before(due) {
+		if s.readBurst(ctx) || !time.Now().Before(due) {
 			flush()
 		}
 	}
@@ -196,6 +214,9 @@ func (s *subscription) flush(ctx context.Context, last bool) (batch probes.Batch
 		batch.Occurrences = append(batch.Occurrences, flushed.Occurrences...)
 		batch.Recheck, again = batch.Recheck || flushed.Recheck, again || flushed.Again
 		saved.Readers[reader.name] = reader.State((probes.MaxCheckpoint-ownBytes)/len(s.readers) - nameBytes)
+	}
+	if len(batch.Occurrences) > 0 {
+		s.occurred = time.Now()
 	}
 	slices.SortStableFunc(batch.Occurrences, func(a, b probes.Occurrence) int { return a.Last.Compare(b.Last) })
 	encoded, _ := json.Marshal(saved) // A reader's state is valid JSON, and nothing else can fail.
