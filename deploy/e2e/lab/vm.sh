@@ -7,6 +7,7 @@ cmd_install-vm() {
   local root=$VM/root
   cmd_install
   apt_install qemu-system-x86 debootstrap openssh-client
+  debian_unpack apparmor bookworm apparmor
   [[ -f $VM/root.img ]] && return
   if [[ ! -f $VM/bootstrapped ]]; then
     rm -rf --one-file-system "$VM" && mkdir -p "$VM"
@@ -107,6 +108,7 @@ vm_exec() {
 # vm_boot NAME N. Software emulation is the default: a nested /dev/kvm may open and yet
 # never boot this kernel. Set VM_ACCEL=kvm where it is known to work.
 # VM_KERNEL=6.1 or 6.12 boots the disk for faults, with an NVMe drive whose sector 23456 is bad.
+# VM_APPARMOR=1 adds Debian's apparmor, and lets containerd use it.
 vm_boot() {
   local dir=$LAB_DIR/$1 ip=10.77.0.$2 from=$VM suffix='' hardware=()
   [[ -f $VM/root.img ]] || die "run install-vm first"
@@ -120,6 +122,7 @@ vm_boot() {
       -drive "file=blkdebug:$dir/nvme.rules:$dir/nvme.img,format=raw,if=none,id=nv" -device "nvme,drive=nv,serial=lab")
   fi
   echo "$ip" >"$dir/vm"
+  [[ -z ${VM_APPARMOR:-} ]] || sed -i /^disable_apparmor/d "$dir/containerd.toml"
   cat >>"$dir/containerd.toml" <<EOT
 [plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
 runtime_type = "io.containerd.runc.v2"
@@ -135,4 +138,5 @@ EOT
   await 10 ip -n "$NET" link set "tap$2" up master br0
   await 300 vm_exec "$1" mkdir -p /lab
   (cd "$dir" && tar -c ca.crt cni containerd.toml fault kubelet.*) | vm_exec "$1" tar -xmC /lab
+  [[ -z ${VM_APPARMOR:-} ]] || tar -cC "$LAB_TOOLS/apparmor" etc sbin | vm_exec "$1" tar -xmC / --keep-directory-symlink
 }
