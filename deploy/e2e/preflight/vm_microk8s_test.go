@@ -12,8 +12,10 @@ import (
 )
 
 // standIn builds the snap's files and units. A real etcd serves the datastore's socket, and the other units sleep.
-// Its microk8s command does to the units and the lock what the real one does.
+// Its microk8s command does to the units and the lock what the real one does. A snap beside a running kubelet
+// counts as unused, so the lab's kubelet stops.
 const standIn = `
+systemctl stop kubelet
 data=/var/snap/microk8s/current
 mkdir -p /var/snap/microk8s/1/{args,var/lock,var/kubernetes/backend}; ln -s 1 $data
 touch $data/var/lock/{lite.lock,ha-cluster,no-etcd,no-flanneld}
