@@ -110,6 +110,25 @@ func TestACrashIsTheWarningUnlessItsCheckFails(t *testing.T) {
 	}
 }
 
+func TestAFaultThatIsKnownToFailItsCheckIsToldAtOnceAndWarnsOnce(t *testing.T) {
+	for want, after := range map[string]probes.Result{"Hung": probes.Passed("back"), "RuntimeDown": probes.Failed("RuntimeDown", "down")} {
+		onFakeNode(t, func(t *testing.T, n *fakeNode) {
+			batches, _ := n.withSource()
+			n.start(t)
+			n.set(probes.RuntimeHealth, after)
+			batch := occurred("Hung", "containerd")
+			batch.Occurrences[0].Check, batch.Occurrences[0].Failing, batch.Recheck = probes.RuntimeHealth, true, true
+			batches <- batch
+			if n.pass(time.Millisecond); len(n.eventsOf("Hung")) == 0 {
+				t.Error("the Event waits for the check")
+			}
+			if n.pass(time.Minute); !slices.Equal(n.warnings(), []string{want}) || n.eventsOf("Hung")[0].Count != 1 {
+				t.Errorf("the Warnings are %q, want only %s", n.warnings(), want)
+			}
+		})
+	}
+}
+
 func TestOnlyAWarningThatForetellsAnOutageGetsOneEventAndALogLine(t *testing.T) {
 	onFakeNode(t, func(t *testing.T, n *fakeNode) {
 		n.set(probes.KubeletHealth, probes.Warned("KubeletConfigInvalid", "it will not start again").Foretelling())

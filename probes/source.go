@@ -21,6 +21,8 @@ type Occurrence struct {
 	Last    time.Time `json:"last"`
 	// Check is the check that this may make fail. If it does, that failure is the one Warning Event for the fault.
 	Check ID `json:"-"`
+	// Failing says that the source already sees Check fail, so that the Event need not wait until that is believed.
+	Failing bool `json:"-"`
 	// Origin is the `source` of the node-problem-detector file whose rule found it, and so of its Event.
 	Origin string `json:"-"`
 }

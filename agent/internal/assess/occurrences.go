@@ -50,6 +50,9 @@ func (s *Snapshot) count(batch Batch, now Instant) bool {
 		case now.Wall.Sub(o.Last) > oldestEvent:
 		case check >= 0:
 			s.held = append(slices.Clip(s.held), heldOccurrence{o, check, now.Elapsed})
+			if o.Failing {
+				s.Events = append(s.Events, occurred(o, false))
+			}
 		default:
 			s.Events = append(s.Events, occurred(o, true))
 		}
@@ -78,14 +81,17 @@ func bounded(list []probes.Occurrence) []probes.Occurrence {
 }
 
 // releaseHeld gives each held occurrence its Event once its check has spoken. If that fails, it is the Warning.
+// One that was Failing has had its Normal Event, and gets another only if the check has passed after all.
 func (s *Snapshot) releaseHeld(now Instant) {
 	var still []heldOccurrence
 	for _, held := range s.held {
 		d := s.checks[held.check]
 		answered := d.hasRun() && d.observed-d.took >= held.since && d.trend() != Failing
-		if d.failing() || answered || now.Elapsed-held.since >= longestWait {
+		switch {
+		case d.failing() && held.Failing:
+		case d.failing() || answered || now.Elapsed-held.since >= longestWait:
 			s.Events = append(s.Events, occurred(held.Occurrence, !d.failing()))
-		} else {
+		default:
 			still = append(still, held)
 		}
 	}

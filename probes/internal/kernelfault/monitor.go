@@ -155,7 +155,7 @@ func (m *monitor) report(l *lookup, k *kind, shared bool, now time.Time) (occurr
 		}
 		o := probes.Occurrence{Reason: k.reason, Subject: f.subject, Message: f.message, Count: f.unreported, First: f.since, Last: f.Last}.Printable()
 		if f.unreported = 0; f.status == probes.Fail {
-			o.Check = k.rule.check
+			o.Check, o.Failing = k.rule.check, true
 		}
 		if !slices.ContainsFunc(occurrences, o.SameKind) && len(occurrences) >= mostSubjects {
 			o.Subject = others
