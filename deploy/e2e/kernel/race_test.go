@@ -34,7 +34,7 @@ var racedFaults = []racedFault{{
 	induce: "systemd-run -q -u eater-$try -p MemoryMax=20M poke eat 60",
 }, {
 	name: "A hung task", record: "blocked for more", ours: "TaskHung", theirs: "TaskHung",
-	setup:  "cp /usr/bin/touch /var/hung$try; fsfreeze -f /mnt/frozen; sysctl -q kernel.hung_task_warnings=2 kernel.hung_task_timeout_secs=5",
+	setup:  "cp /usr/bin/touch /var/hung$try; fsfreeze -f /mnt/frozen; sysctl -q kernel.hung_task_warnings=10 kernel.hung_task_timeout_secs=5",
 	induce: "systemd-run -q -u toucher-$try /var/hung$try /mnt/frozen/x",
 	undo:   "fsfreeze -u /mnt/frozen; sysctl -q kernel.hung_task_timeout_secs=120",
 }, {
@@ -66,11 +66,11 @@ func TestKernelRace(t *testing.T) {
 			// The pause keeps the end of the login out of the time that is measured.
 			v.Sh(t, script+f.induce+"; sleep 2")
 			ourEvent, theirEvent := events.await(t, began, "nodevet", f.ours), events.await(t, began, "kernel-monitor", f.theirs)
+			v.Sh(t, script+f.undo)
 			uptime, _ := findRecord(t, v.records(t, from), f.record)
 			logged := booted.Add(uptime)
 			ours[f.name] = append(ours[f.name], ourEvent.Sub(logged).Seconds()*1000)
 			theirs[f.name] = append(theirs[f.name], theirEvent.Sub(logged).Seconds()*1000)
-			v.Sh(t, script+f.undo)
 		}
 	}
 
@@ -91,16 +91,19 @@ func (v vm) startRacers(t *testing.T, r *rig.Rig, peer string) {
 		lab.Must(t, err)
 		v.WriteFile(t, "/lab/"+filepath.Base(file), string(content))
 	}
+	agent, err := os.ReadFile(lab.AgentBinary(t))
+	lab.Must(t, err)
+	v.WriteFile(t, "/lab/nodevet-agent", string(agent))
 	r.Kubectl(t, "create", "clusterrolebinding", "peer", "--clusterrole=system:node-problem-detector", "--user=peer")
 	v.WriteFile(t, "/lab/peer.kubeconfig", r.KubeconfigFor(rig.APIServer, r.Identity(t, "/CN=peer").User()))
 	v.WriteFile(t, "/lab/agent.kubeconfig", r.KubeconfigFor(rig.APIServer, r.AgentIdentity(t, "agent").User()))
-	v.Sh(t, `chmod +x /lab/node-problem-detector
+	v.Sh(t, `chmod +x /lab/node-problem-detector /lab/nodevet-agent
 		systemd-run -q -u peer /lab/node-problem-detector --hostname-override=vm --config.system-log-monitor=/lab/kernel-monitor.json \
 			'--apiserver-override=`+rig.APIServer+`?inClusterConfig=false&auth=/lab/peer.kubeconfig'
-		systemd-run -q -u nodevet `+v.Install(t)+` agent --node-name vm --kubeconfig /lab/agent.kubeconfig; sync`)
+		systemd-run -q -u nodevet /lab/nodevet-agent agent --node-name vm --kubeconfig /lab/agent.kubeconfig; sync`)
 	t.Cleanup(func() {
 		if t.Failed() {
-			t.Log(v.Exec(t, "journalctl", "-o", "short-precise", "-n", "60", "-u", "nodevet", "-u", "peer").Stdout)
+			t.Log(v.Exec(t, "journalctl", "-o", "short-precise", "-n", "20", "-u", "nodevet", "-u", "peer").Stdout)
 		}
 	})
 	v.awaitHealthy(t)

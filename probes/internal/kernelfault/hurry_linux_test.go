@@ -1,6 +1,7 @@
 package kernelfault
 
 import (
+	"context"
 	"strings"
 	"testing"
 	"time"
@@ -33,6 +34,20 @@ func TestOnlyAFaultThatIsWhollyToldIsHurried(t *testing.T) {
 		if got := m.Hurry(); got != want {
 			t.Errorf("after %q, Hurry is %t", records, got)
 		}
+	}
+}
+
+func TestAHurriedFaultWakesTheChecksWithTheNextFlush(t *testing.T) {
+	m := newMonitor(Sources{
+		Host:        hosttest.New(t, node).Host,
+		KubeletDirs: func(context.Context) (string, string) { return "/var/lib/kubelet", "/var/log/pods" },
+		ImageDir:    func(context.Context) string { return "" },
+	})
+	m.Read(kernlog.Record{Text: "Aborting journal on device sda1-8.", At: time.Now()})
+	m.Hurry()
+	first, second := m.Flush(t.Context(), kernlog.Access{}, false), m.Flush(t.Context(), kernlog.Access{}, false)
+	if len(first.Occurrences) != 1 || first.Recheck || len(second.Occurrences) != 0 || !second.Recheck {
+		t.Errorf("the flushes were %+v and %+v", first, second)
 	}
 }
 

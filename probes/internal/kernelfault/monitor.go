@@ -39,7 +39,7 @@ type monitor struct {
 	matcher    matcher
 	reconciler reconciler
 	scanner    taskScanner
-	// sighted is set by a fault in the log until the next flush, and ruled by one that has a rule.
+	// sighted is set by a fault in the log until the next flush, and ruled by one that has a rule until the checks are woken.
 	sighted, ruled bool
 	// hurried is set from Hurry until the flush that follows, and uncounted from a fault in the log until the counters are read.
 	hurried, uncounted bool
@@ -95,14 +95,16 @@ func (m *monitor) Hurry() bool {
 func (m *monitor) Flush(ctx context.Context, access kernlog.Access, last bool) (flushed kernlog.Flushed) {
 	now := time.Now()
 	var unlogged []*sighting
+	// Reading the counters and running the checks would hold up a hurried fault's Event.
 	if m.uncounted = m.uncounted || m.sighted; !m.hurried {
-		unlogged, m.uncounted = m.readCounters(access, now, last), false
+		unlogged = m.readCounters(access, now, last)
+		flushed.Recheck, flushed.Again = m.ruled || len(unlogged) > 0, len(m.reconciler.doubts) > 0
+		m.uncounted, m.ruled = false, false
 	}
-	flushed.Again, m.hurried = m.hurried || len(m.reconciler.doubts) > 0, false
 	if m.sighted || len(unlogged) > 0 {
 		m.Host.RefreshMounts() // A volume often fails moments after it was mounted.
 	}
-	flushed.Recheck, m.sighted, m.ruled = m.ruled || len(unlogged) > 0, false, false
+	m.sighted, m.hurried = false, false
 
 	m.mu.Lock()
 	defer m.mu.Unlock()

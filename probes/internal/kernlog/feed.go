@@ -42,7 +42,8 @@ type Reader interface {
 
 // Hurrier is a Reader that can tell when the log has no more to say of a fault.
 type Hurrier interface {
-	// Hurry is asked during a burst. If it returns true, Flush comes at once, and should put off whatever can wait.
+	// Hurry is asked during a burst. If it returns true, Flush comes at once, and should leave whatever can wait
+	// to the one that follows a moment later.
 	Hurry() bool
 }
 

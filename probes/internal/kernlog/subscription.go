@@ -46,6 +46,8 @@ type subscription struct {
 	since time.Duration
 	// occurred is when a flush last had an occurrence.
 	occurred time.Time
+	// hurried is set from a reader's Hurry until its flush.
+	hurried bool
 }
 
 // subscribe opens the log and gives the readers all that it holds after the checkpoint.
@@ -140,10 +142,11 @@ func (s *subscription) readBurst(ctx context.Context) (fresh bool) {
 
 // hurry reports whether a reader wants a flush now. Only the first of several faults gets one, and the rest are gathered.
 func (s *subscription) hurry() bool {
-	return time.Since(s.occurred) > burstLimit && slices.ContainsFunc(s.readers, func(r namedReader) bool {
+	s.hurried = time.Since(s.occurred) > burstLimit && slices.ContainsFunc(s.readers, func(r namedReader) bool {
 		hurrier, is := r.Reader.(Hurrier)
 		return is && hurrier.Hurry()
 	})
+	return s.hurried
 }
 
 func (f *Feed) follow(ctx context.Context, stored string, report func(probes.Batch)) {
@@ -169,6 +172,9 @@ func (f *Feed) follow(ctx context.Context, stored string, report func(probes.Bat
 		}
 		if reported, couldRead, due = batch.Checkpoint, s.log != nil, time.Now().Add(flushEvery); again {
 			due = time.Now().Add(time.Second)
+		}
+		if s.hurried {
+			s.hurried, due = false, time.Now().Add(burstGap)
 		}
 	}
 	flush()
