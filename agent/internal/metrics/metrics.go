@@ -31,8 +31,9 @@ func Handler(version string, scrape func() Scrape) http.Handler {
 
 type collector struct {
 	families
-	version string
-	scrape  func() Scrape
+	version  string
+	scrape   func() Scrape
+	statuses statusSeries
 }
 
 // Describe sends nothing, which leaves the collector unchecked: most series exist only while they have a value.
@@ -42,13 +43,13 @@ func (c *collector) Collect(metrics chan<- prometheus.Metric) {
 	out, s := sink(metrics), c.scrape()
 	out.gauge(c.buildInfo, 1, c.version, runtime.Version(), s.Profile)
 	for i, result := range s.Results {
-		// A third of the checks skip on any one host, and their zeros would be a quarter of each scrape.
-		if result.Status == probes.Skip {
-			out.gauge(c.checkStatus, 1, string(result.ID), string(probes.Skip))
-			continue
+		for _, series := range c.statuses.of(c.checkStatus, result) {
+			out <- series
 		}
-		c.collectCheck(out, result)
-		out.gauge(c.probeDuration, s.Took[i].Seconds(), string(result.ID))
+		if result.Status != probes.Skip {
+			c.collectCheck(out, result)
+			out.gauge(c.probeDuration, s.Took[i].Seconds(), string(result.ID))
+		}
 	}
 	for _, verdict := range s.Conditions {
 		for _, status := range []corev1.ConditionStatus{corev1.ConditionTrue, corev1.ConditionFalse, corev1.ConditionUnknown} {
@@ -77,9 +78,6 @@ func (c *collector) Collect(metrics chan<- prometheus.Metric) {
 
 func (c *collector) collectCheck(out sink, result probes.Result) {
 	id, facts := string(result.ID), result.Facts
-	for _, status := range probes.Statuses() {
-		out.gauge(c.checkStatus, oneIf(result.Status == status), id, string(status))
-	}
 	if result.Status.IsProblem() {
 		out.gauge(c.checkReason, 1, id, string(result.Status), string(result.Reason))
 	}
@@ -137,11 +135,15 @@ func (s sink) counter(family *prometheus.Desc, value float64, labels ...string) 
 }
 
 func (s sink) send(family *prometheus.Desc, kind prometheus.ValueType, value float64, labels []string) {
+	s <- newSeries(family, kind, value, labels...)
+}
+
+func newSeries(family *prometheus.Desc, kind prometheus.ValueType, value float64, labels ...string) prometheus.Metric {
 	metric, err := prometheus.NewConstMetric(family, kind, value, labels...)
 	if err != nil {
-		metric = prometheus.NewInvalidMetric(family, err)
+		return prometheus.NewInvalidMetric(family, err)
 	}
-	s <- metric
+	return metric
 }
 
 func oneIf(condition bool) float64 {

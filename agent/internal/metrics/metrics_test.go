@@ -80,3 +80,18 @@ func TestTheManualListsEveryMetric(t *testing.T) {
 		}
 	}
 }
+
+func TestEachScrapeShowsTheStatusOfItsOwnMoment(t *testing.T) {
+	var status probes.Status
+	handler := Handler("", func() Scrape {
+		return Scrape{Results: []probes.Result{{ID: "a.b", Status: status}}, Took: []time.Duration{0}}
+	})
+	for _, status = range []probes.Status{probes.Pass, probes.Pass, probes.Fail, probes.Skip, probes.Pass} {
+		response := httptest.NewRecorder()
+		handler.ServeHTTP(response, httptest.NewRequest(http.MethodGet, "/", http.NoBody))
+		set := regexp.MustCompile(`check_status\{check="a.b",status="(\w+)"\} 1`).FindAllStringSubmatch(response.Body.String(), -1)
+		if len(set) != 1 || set[0][1] != string(status) {
+			t.Errorf("want only %s, got %q", status, set)
+		}
+	}
+}

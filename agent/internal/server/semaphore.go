@@ -11,6 +11,7 @@ type semaphore chan struct{}
 
 // guard sends each page only once it has let go, so that a client that does not read holds up nobody.
 func (s semaphore) guard(build http.Handler) http.HandlerFunc {
+	var lastSize int // It belongs to whoever holds the semaphore.
 	return func(w http.ResponseWriter, request *http.Request) {
 		page := heldPage{ResponseWriter: w}
 		select {
@@ -20,7 +21,9 @@ func (s semaphore) guard(build http.Handler) http.HandlerFunc {
 		}
 		func() {
 			defer func() { <-s }()
+			page.body.Grow(lastSize + lastSize/16)
 			build.ServeHTTP(&page, request)
+			lastSize = page.body.Len()
 		}()
 		_, _ = page.body.WriteTo(w) // It fails only when the client has gone.
 	}
