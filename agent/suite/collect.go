@@ -10,7 +10,7 @@ import (
 
 // Collect gathers the host's evidence for a ticket, until ctx ends. An error means a bad setting.
 func Collect(ctx context.Context, c *config.Config) (system.Evidence, error) {
-	s, _, err := newSubjects(c, &probes.ClusterView{})
+	s, _, err := newTargets(c, &probes.ClusterView{})
 	if err != nil {
 		return system.Evidence{}, err
 	}

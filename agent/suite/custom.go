@@ -18,7 +18,7 @@ import (
 const mostConditions = 64
 
 // withCustom adds the user's checks, and names the settings that are not honoured.
-func (s *subjects) withCustom(c *config.Config, stage probes.Stage, all []probes.Probe) ([]probes.Probe, []string, error) {
+func (s *targets) withCustom(c *config.Config, stage probes.Stage, all []probes.Probe) ([]probes.Probe, []string, error) {
 	all, notes, err := system.WithCustom(all, system.CustomChecks{
 		Host: s.host, Checks: c.Checks, NPDFiles: c.NPDConfigs, Dir: c.Dir, MaxPrograms: c.MaxPrograms, Continuous: s.continuous,
 		Runs: func(p *probes.Probe) bool { return isSelected(p, c.Only, c.Skip, stage) },

@@ -32,8 +32,8 @@ type Suite struct {
 	Notes []string
 }
 
-// subjects are the things on the host that several checks ask about.
-type subjects struct {
+// targets are the things on the host that several checks ask about.
+type targets struct {
 	host     *host.Host
 	profile  distro.Profile
 	kubelet  *kubelet.Finder
@@ -79,7 +79,7 @@ func forLabels(c *config.Config, labels map[string]string, stage probes.Stage, c
 }
 
 func assemble(c *config.Config, stage probes.Stage, continuous bool, cluster *probes.ClusterView) (*Suite, error) {
-	s, evidence, err := newSubjects(c, cluster)
+	s, evidence, err := newTargets(c, cluster)
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +109,7 @@ func assemble(c *config.Config, stage probes.Stage, continuous bool, cluster *pr
 }
 
 // probes lists every check, in the order of the reference.
-func (s *subjects) probes(c *config.Config, stage probes.Stage) []probes.Probe {
+func (s *targets) probes(c *config.Config, stage probes.Stage) []probes.Probe {
 	return slices.Concat(
 		pressure.Probes(pressure.Sources{
 			Host: s.host, Kubelet: s.kubelet, ImageDir: s.runtime.ImageDir, Margins: c.WarningMargins, Floors: c.Floors,
@@ -130,14 +130,14 @@ func (s *subjects) probes(c *config.Config, stage probes.Stage) []probes.Probe {
 	)
 }
 
-func (s *subjects) system(c *config.Config, stage probes.Stage) *system.Sources {
+func (s *targets) system(c *config.Config, stage probes.Stage) *system.Sources {
 	return &system.Sources{
 		Host: s.host, Profile: s.profile, Role: s.role, Stage: stage, Kubelet: s.kubelet, Runtime: s.runtime, Docker: s.docker,
 		Cluster: s.cluster, Server: s.server, NodeName: c.NodeName,
 	}
 }
 
-func (s *subjects) runtimeProbe(stage probes.Stage) probes.Probe {
+func (s *targets) runtimeProbe(stage probes.Stage) probes.Probe {
 	health := cri.HealthProbe(s.runtime, stage)
 	if stage == probes.BeforeJoin && s.profile.Verifies {
 		return s.runtime.RequireOne(health)
@@ -146,7 +146,7 @@ func (s *subjects) runtimeProbe(stage probes.Stage) probes.Probe {
 }
 
 // withInsight adds who uses a scarce resource and, in the agent, how long is left. A forecast's warning starts a scan too.
-func (s *subjects) withInsight(c *config.Config, all []probes.Probe) []probes.Probe {
+func (s *targets) withInsight(c *config.Config, all []probes.Probe) []probes.Probe {
 	mode := usage.Wait
 	if s.continuous {
 		all, mode = forecast.Attach(all, c.ForecastHorizon.Duration), usage.Background
@@ -154,8 +154,8 @@ func (s *subjects) withInsight(c *config.Config, all []probes.Probe) []probes.Pr
 	return usage.Attach(all, usage.Sources{Host: s.host, Kubelet: s.kubelet, Runtime: s.runtime}, mode)
 }
 
-func newSubjects(c *config.Config, cluster *probes.ClusterView) (s *subjects, evidence string, err error) {
-	s = &subjects{cluster: cluster}
+func newTargets(c *config.Config, cluster *probes.ClusterView) (s *targets, evidence string, err error) {
+	s = &targets{cluster: cluster}
 	if s.host, err = host.New(c.HostRoot); err != nil {
 		return nil, "", err
 	}
