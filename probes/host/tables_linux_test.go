@@ -52,7 +52,7 @@ func BenchmarkTables(b *testing.B) {
 		read func() error
 	}{
 		{"tcp/nodevet", func() error { _, err := h.listeningSockets(10250); return err }},
-		{"tcp/procfs", func() error { _, err := first.NetTCP(); return err }},
+		{"tcp/procfs", func() error { _, err := first.NetTCP(); return err }}, //nolint:staticcheck // Its authors have given it up too.
 		{"mounts/nodevet", func() error { h.RefreshMounts(); _, err := h.Mounts(); return err }},
 		{"mounts/procfs", func() error { _, err := proc.GetProcMounts(1); return err }},
 	} {

@@ -63,7 +63,7 @@ func (s *Single[T]) run(c *call[T], fn func() (T, error)) {
 		s.mu.Unlock()
 		close(c.done)
 	}()
-	growStack()
+	growStack(false)
 	c.value, c.err = fn()
 }
 
@@ -71,7 +71,9 @@ func (s *Single[T]) run(c *call[T], fn func() (T, error)) {
 // it is copied several times in every run, which is 6% of an idle agent's CPU.
 //
 //go:noinline
-func growStack() {
-	var room [12 << 10]byte
-	runtime.KeepAlive(&room)
+func growStack(touch bool) {
+	if touch { // The frame has the room either way, and clearing it would cost half of what is saved.
+		var room [12 << 10]byte
+		runtime.KeepAlive(&room)
+	}
 }
