@@ -33,6 +33,8 @@ type Sources struct {
 	Cluster *probes.ClusterView
 }
 
+const absent = "this host does not run microk8s"
+
 type check struct {
 	Sources
 	services func(ctx context.Context, names ...string) ([]host.Service, error)
@@ -65,7 +67,10 @@ func (c *check) startAdvice(units []host.Service) string {
 }
 
 func (c *check) run(ctx context.Context) probes.Result {
-	if c.Profile.Name != distro.MicroK8s || !c.Host.Exists(distro.MicroK8sData) {
+	if !c.Host.Exists(distro.MicroK8sData) {
+		return probes.Skipped(absent)
+	}
+	if c.Profile.Name != distro.MicroK8s {
 		return c.notInUse()
 	}
 	if c.locked(snap.Stopped) {
@@ -98,7 +103,7 @@ func (c *check) notInUse() probes.Result {
 		result.Status, result.Explains = probes.Warn, nil
 		return result
 	}
-	return probes.Skipped("this host does not run microk8s")
+	return probes.Skipped(absent)
 }
 
 // daemonsDown is what follows from microk8s not running.
