@@ -18,7 +18,7 @@ export LAB_TOOLS
 export PATH := $(PATH):$(LAB_TOOLS)/dev/bin
 export CGO_ENABLED := $(if $(filter -race,$(TESTFLAGS)),1,0)
 
-.PHONY: build run test test-windows lint tools e2e e2e-runtimes e2e-vm bench soak image install dist generate manifest clean
+.PHONY: build run test test-windows lint tools e2e e2e-runtimes e2e-vm bench bench-kernel soak image install dist generate manifest clean
 
 # grpcnotrace drops gRPC's debug pages. Their templates stop the linker from removing unused methods: 5 MiB on each node.
 build:
@@ -63,6 +63,10 @@ bench: PARTS ?= race idle
 soak: PARTS = soak
 bench soak:
 	PARTS='$(PARTS)' NPD='$(abspath $(NPD))' go test -tags e2e,bench -count 1 -timeout 60m -v ./deploy/e2e/bench
+
+bench-kernel:
+	deploy/e2e/lab/lab.sh install-vm-faults
+	NPD='$(abspath $(NPD))' go test -tags e2e,vm,bench -count 1 -timeout 30m -v -run KernelRace ./deploy/e2e/kernel
 
 image:
 	docker build --build-arg VERSION=$(VERSION) $(if $(BUILDER),--build-arg BUILDER=$(BUILDER)) --tag $(IMAGE) .

@@ -70,6 +70,9 @@ func TestDist(t *testing.T) {
 
 	t.Run("the archives hold the stamped binaries", func(t *testing.T) {
 		contains(t, sh(t, t.TempDir(), "tar -xf "+out+"/*linux*.tar.gz; ./nodevet version"), "nodevet "+version)
+		contains(t, sh(t, t.TempDir(), "tar -xf "+out+"/*linux*.tar.gz; ./nodevet-agent version -o json"), `"version": "`+version)
+		contains(t, sh(t, t.TempDir(), "tar -xf "+out+"/*linux*.tar.gz nodevet-agent; ./nodevet-agent check 2>&1 || echo status $?"),
+			"has only the command agent", "status 2")
 		contains(t, sh(t, t.TempDir(), "unzip -q "+out+"/*.zip; go version -m nodevet.exe"), "GOOS=windows", "main.version="+version)
 		contains(t, sh(t, t.TempDir(), "tar -xf "+out+"/*darwin*.tar.gz; go version -m nodevet"), "GOOS=darwin", "main.version="+version)
 	})
