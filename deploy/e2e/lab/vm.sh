@@ -138,5 +138,6 @@ EOT
   await 10 ip -n "$NET" link set "tap$2" up master br0
   await 300 vm_exec "$1" mkdir -p /lab
   (cd "$dir" && tar -c ca.crt cni containerd.toml fault kubelet.*) | vm_exec "$1" tar -xmC /lab
-  [[ -z ${VM_APPARMOR:-} ]] || tar -cC "$LAB_TOOLS/apparmor" etc sbin | vm_exec "$1" tar -xmC / --keep-directory-symlink
+  [[ -z ${VM_APPARMOR:-} ]] || tar -cC "$LAB_TOOLS/apparmor" etc sbin usr/share/apparmor-features |
+    vm_exec "$1" tar -xmC / --keep-directory-symlink
 }
