@@ -74,13 +74,13 @@ func TestKernelRace(t *testing.T) {
 		}
 	}
 
-	table := "| Fault | nodevet | node-problem-detector | Ratio | nodevet first | Target |\n|---|---|---|---|---|---|\n"
+	table := []string{"| Fault | nodevet | node-problem-detector | Ratio | nodevet first | Target |\n|---|---|---|---|---|---|\n"}
 	for _, f := range racedFaults {
-		table += judgeRace(t, f.name, ours[f.name], theirs[f.name])
+		table = append(table, judgeRace(t, f.name, ours[f.name], theirs[f.name]))
 	}
 	load, _ := os.ReadFile("/proc/loadavg")
 	fmt.Printf("\n### From the kernel's record to the Event: median and range of %d tries\n\n%s\nLoad average: %s\n\n",
-		raceTries, table, strings.Join(strings.Fields(string(load))[:3], " "))
+		raceTries, strings.Join(table, ""), strings.Join(strings.Fields(string(load))[:3], " "))
 }
 
 // startRacers runs both as units of one slice, so that neither has the greater share of the CPU.
