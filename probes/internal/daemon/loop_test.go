@@ -54,3 +54,14 @@ func TestACheckpointThatCannotBeTrustedIsNoLoop(t *testing.T) {
 		}
 	}
 }
+
+func FuzzNoCheckpointKeepsALoopForEver(f *testing.F) {
+	f.Add(`{"exits":[{"at":"2026-01-01T00:00:00Z","short":true}],"loop":{"exits":3,"probation":60000000000}}`)
+	f.Fuzz(func(t *testing.T, checkpoint string) {
+		now := time.Date(2026, 1, 1, 0, 0, 1, 0, time.UTC)
+		h := parseHistory(checkpoint, now).after(exit{At: now, Short: true, Crash: true}, "died")
+		if len(h.Exits) > exitsKept || h.looping(now.Add(longestProbation)) {
+			t.Errorf("got %s", h.checkpoint())
+		}
+	})
+}

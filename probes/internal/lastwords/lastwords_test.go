@@ -121,3 +121,23 @@ func TestWellKnownErrors(t *testing.T) {
 		t.Errorf("an unlisted error is %+v", known)
 	}
 }
+
+func FuzzAnyLogGivesWordsThatAreFitToShow(f *testing.F) {
+	f.Add(badFlag + banner + noise)
+	f.Add(crash)
+	f.Fuzz(func(t *testing.T, log string) {
+		var lines []logs.Line
+		for line := range strings.SplitSeq(log, "\n") {
+			lines = append(lines, logs.Line{Text: line})
+		}
+		for _, r := range split(lines, "kubelet") {
+			for _, state := range []State{Down, Looping, Unwell} {
+				found := r.words(state, logs.Location{})
+				known, _ := Recognise(found, "restart", func(string) string { return "there" })
+				if strings.ContainsAny(found.Quote+known.Cause+known.Remedy, "\x1b\n\r") {
+					t.Errorf("%q, %q", found.Quote, known)
+				}
+			}
+		}
+	})
+}
