@@ -32,9 +32,9 @@ func TestARefusedConditionStopsNoOtherAndIsTriedAgain(t *testing.T) {
 		n.Unlisted = []corev1.NodeConditionType{"GPUProblem"}
 		n.start(t)
 		n.set(probes.KubeletHealth, kubeletDown)
-		n.pass(time.Minute)
+		n.Pass(time.Minute)
 		writes := n.Writes
-		n.pass(3 * time.Minute)
+		n.Pass(3 * time.Minute)
 		if n.statusOf("HostKubeletProblem") != "True" || n.statusOf("FanProblem") != "False" || n.Writes != writes {
 			t.Errorf("after %d more writes: %v", n.Writes-writes, n.Node.Status.Conditions)
 		}
@@ -42,7 +42,7 @@ func TestARefusedConditionStopsNoOtherAndIsTriedAgain(t *testing.T) {
 			t.Errorf("%+v\n%s", stats, &n.log)
 		}
 		n.Unlisted = nil
-		n.pass(3 * time.Minute)
+		n.Pass(3 * time.Minute)
 		if n.statusOf("GPUProblem") != "False" || n.agent.link.Stats().Failing {
 			t.Errorf("it was not tried again: %v", n.Node.Status.Conditions)
 		}
@@ -55,14 +55,14 @@ func TestAConditionWhoseCheckIsGoneIsRemoved(t *testing.T) {
 		n.addCustom("gpu", probes.Condition{Type: "GPUProblem"})
 		n.set("gpu", probes.Failed("Broken", "it is broken"))
 		n.start(t)
-		n.pass(time.Minute)
+		n.Pass(time.Minute)
 		if traces, _ := findings.TracesOn(&n.Node); n.statusOf("GPUProblem") != "True" || !slices.Contains(traces.Conditions, "GPUProblem") {
 			t.Errorf("cleanup would remove %v of %v", traces, n.Node.Status.Conditions)
 		}
 		n.stop()
 		n.suite.Probes = builtIn
 		n.start(t)
-		if n.pass(time.Minute); n.statusOf("GPUProblem") != "" {
+		if n.Pass(time.Minute); n.statusOf("GPUProblem") != "" {
 			t.Error("it is still there")
 		}
 	})
@@ -75,7 +75,7 @@ func TestAConditionOfNodeProblemDetectorKeepsItsWordsAndMetrics(t *testing.T) {
 		var got strings.Builder
 		for _, result := range []probes.Result{probes.Failed("Broken", "fan 2 stands").WithRemedy("oil it"), probes.Passed("fine")} {
 			n.set("npd.fans.Broken", result)
-			n.pass(time.Minute)
+			n.Pass(time.Minute)
 		}
 		for _, e := range n.Events {
 			got.WriteString(e.Source.Component + " " + e.Type + " " + e.Reason + " " + e.Message + "\n")

@@ -45,16 +45,16 @@ func TestAFightOverATaintDelaysNoCondition(t *testing.T) {
 			n.setTaints("sync", "base")
 			for range 70 {
 				n.setTaints("kubectl-taint", "base", key)
-				n.pass(200 * time.Millisecond)
+				n.Pass(200 * time.Millisecond)
 				n.setTaints("sync", "base")
-				n.pass(200 * time.Millisecond)
+				n.Pass(200 * time.Millisecond)
 			}
 			for range 12 {
 				n.set(probes.MemoryAvailable, probes.Failed("Low", "no memory"))
-				n.pass(4 * time.Second)
+				n.Pass(4 * time.Second)
 				n.requireCondition(t, "HostMemoryProblem", "Low")
 				n.set(probes.MemoryAvailable, probes.Passed("fine"))
-				n.pass(7 * time.Second)
+				n.Pass(7 * time.Second)
 				n.requireCondition(t, "HostMemoryProblem", "Healthy")
 			}
 			reverts, total := n.eventsOf("TaintReverted"), n.agent.scrape().TaintReverts
@@ -62,7 +62,7 @@ func TestAFightOverATaintDelaysNoCondition(t *testing.T) {
 				t.Errorf("%s: %d transitions arrived, and of %d reverts %+v", key, len(got), total, reverts)
 			}
 			requests := n.EventRequests
-			if n.pass(10 * time.Minute); n.EventRequests != requests {
+			if n.Pass(10 * time.Minute); n.EventRequests != requests {
 				t.Errorf("%s: old Events were still going out", key)
 			}
 			n.requireCondition(t, findings.SystemTainted, "NoFaultTaint")
@@ -77,13 +77,13 @@ func TestAFloodOfOneReasonHidesNoOtherAndIsCounted(t *testing.T) {
 		for i := range 1000 {
 			if batches <- occurred("OOMKill", "pod-"+strconv.Itoa(i)); i == 500 {
 				batches <- occurred("Crash", "containerd")
-				if n.pass(time.Second); len(n.eventsOf("Crash")) != 1 {
+				if n.Pass(time.Second); len(n.eventsOf("Crash")) != 1 {
 					t.Error("the crash has no Event")
 				}
 			}
-			n.pass(50 * time.Millisecond)
+			n.Pass(50 * time.Millisecond)
 		}
-		n.pass(time.Hour)
+		n.Pass(time.Hour)
 		scrape, listed := n.agent.scrape(), n.agent.report().Occurrences
 		if sent := int64(len(n.eventsOf("OOMKill"))); sent+scrape.Publishing.DroppedEvents != 1000 || sent > 60 || scrape.Occurrences["OOMKill"] != 1000 || n.Writes > 25 {
 			t.Errorf("%d sent, %+v, %d writes", sent, scrape.Publishing, n.Writes)
@@ -103,7 +103,7 @@ func TestACrashIsTheWarningUnlessItsCheckFails(t *testing.T) {
 			batch := occurred("Crash", "containerd")
 			batch.Occurrences[0].Check, batch.Recheck = probes.RuntimeHealth, true
 			batches <- batch
-			if n.pass(time.Minute); !slices.Equal(n.warnings(), []string{want}) || len(n.eventsOf("Crash")) != 1 {
+			if n.Pass(time.Minute); !slices.Equal(n.warnings(), []string{want}) || len(n.eventsOf("Crash")) != 1 {
 				t.Errorf("the Warnings are %q, want only %s", n.warnings(), want)
 			}
 		})
@@ -119,10 +119,10 @@ func TestAFaultThatIsKnownToFailItsCheckIsToldAtOnceAndWarnsOnce(t *testing.T) {
 			batch := occurred("Hung", "containerd")
 			batch.Occurrences[0].Check, batch.Occurrences[0].Failing, batch.Recheck = probes.RuntimeHealth, true, true
 			batches <- batch
-			if n.pass(time.Millisecond); len(n.eventsOf("Hung")) == 0 {
+			if n.Pass(time.Millisecond); len(n.eventsOf("Hung")) == 0 {
 				t.Error("the Event waits for the check")
 			}
-			if n.pass(time.Minute); !slices.Equal(n.warnings(), []string{want}) || n.eventsOf("Hung")[0].Count != 1 {
+			if n.Pass(time.Minute); !slices.Equal(n.warnings(), []string{want}) || n.eventsOf("Hung")[0].Count != 1 {
 				t.Errorf("the Warnings are %q, want only %s", n.warnings(), want)
 			}
 		})
@@ -134,9 +134,9 @@ func TestOnlyAWarningThatForetellsAnOutageGetsOneEventAndALogLine(t *testing.T) 
 		n.set(probes.KubeletHealth, probes.Warned("KubeletConfigInvalid", "it will not start again").Foretelling())
 		n.set(probes.MemoryAvailable, probes.Warned("Near", "nearly"))
 		n.start(t)
-		n.pass(time.Minute)
+		n.Pass(time.Minute)
 		n.restart(t)
-		n.pass(time.Minute)
+		n.Pass(time.Minute)
 		if !slices.Equal(n.warnings(), []string{"KubeletConfigInvalid"}) || strings.Count(n.log.String(), "it will not start again") != 1 {
 			t.Errorf("the Warnings are %q, and the log:\n%s", n.warnings(), &n.log)
 		}

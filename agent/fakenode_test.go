@@ -86,12 +86,7 @@ func (n *fakeNode) start(t *testing.T) {
 	})
 	n.stop = func() { cancel(); running.Wait() }
 	t.Cleanup(n.stop)
-	n.pass(300 * time.Millisecond)
-}
-
-func (*fakeNode) pass(d time.Duration) {
-	time.Sleep(d)
-	synctest.Wait()
+	n.Pass(300 * time.Millisecond)
 }
 
 // diskPressure does what the kubelet and the node controller do.

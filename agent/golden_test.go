@@ -45,7 +45,7 @@ func TestEveryOutputThroughThreeFaults(t *testing.T) {
 			{"the runtime cannot be seen", func() { n.set(probes.RuntimeHealth, probes.Undecided(probes.ReasonAccessDenied, "no access")) }},
 		} {
 			step.change()
-			n.pass(30 * time.Second)
+			n.Pass(30 * time.Second)
 			fmt.Fprintf(&got, "## %s\n", step.name)
 			n.describe(&got)
 		}

@@ -32,17 +32,17 @@ func (n *fakeNode) restart(t *testing.T) {
 	t.Helper()
 	n.stop()
 	n.start(t)
-	n.pass(5 * time.Second)
+	n.Pass(5 * time.Second)
 }
 
 func TestARestartRemembersWhyATaintLingers(t *testing.T) {
 	onFakeNode(t, func(t *testing.T, n *fakeNode) {
 		n.set(probes.NodeFSAvailable, diskFull(probes.ConsumerPath, "/var/lib/filler"))
 		n.start(t)
-		n.pass(10 * time.Second)
+		n.Pass(10 * time.Second)
 		n.diskPressure(true)
 		n.set(probes.NodeFSAvailable, probes.Passed("fine"))
-		n.pass(20 * time.Second)
+		n.Pass(20 * time.Second)
 		before, events := n.requireCondition(t, findings.SystemTainted, "Recovered", "/var/lib/filler"), len(n.Events)
 		n.restart(t)
 		if after := n.requireCondition(t, findings.SystemTainted, "Recovered"); after.Message != before.Message || len(n.Events) != events {
@@ -57,9 +57,9 @@ func TestAnEvictionLoopNamesTheWorkloadAndDoesNotSayWait(t *testing.T) {
 		n.diskPressure(true)
 		for i := range 12 {
 			n.set(probes.NodeFSAvailable, diskFull(probes.ConsumerPod, fmt.Sprintf("shop/cart-7d9f8c6b5-x2x4%c", "bcdfghjklmnp"[i])))
-			n.pass(20 * time.Second)
+			n.Pass(20 * time.Second)
 			n.set(probes.NodeFSAvailable, probes.Passed("fine"))
-			if n.pass(time.Duration(20+i%2*40) * time.Second); i == 5 {
+			if n.Pass(time.Duration(20+i%2*40) * time.Second); i == 5 {
 				n.restart(t)
 			}
 		}
@@ -79,7 +79,7 @@ func TestAnyAnnotationIsAStartingPoint(t *testing.T) {
 		onFakeNode(t, func(t *testing.T, n *fakeNode) {
 			n.Node.Annotations = map[string]string{findings.Annotation: annotation}
 			n.start(t)
-			n.pass(15 * time.Second)
+			n.Pass(15 * time.Second)
 			n.requireCondition(t, "HostDiskProblem", "Healthy")
 			if found, err := findings.FromNode(&n.Node); err != nil || len(found.Checks) > 0 {
 				t.Errorf("from %.40s: %+v, %v", annotation, found, err)
@@ -118,7 +118,7 @@ func TestASourceAndItsChecksGoOnWhereTheLastAgentStopped(t *testing.T) {
 		n.start(t)
 		for range 30 { // More than may be written at once.
 			batches <- occurred("Crash", "containerd")
-			n.pass(time.Second)
+			n.Pass(time.Second)
 		}
 		n.restart(t)
 		got := n.agent.report().Occurrences

@@ -46,8 +46,7 @@ func (r *rig) start(t *testing.T) { go r.publisher.Run(t.Context()) }
 // hold sets a verdict and lets time pass.
 func (r *rig) hold(status corev1.ConditionStatus, message string, d time.Duration) {
 	r.publisher.Set([]findings.Verdict{{Type: disk, Status: status, Reason: "Is" + string(status), Message: message}}, r.found)
-	time.Sleep(d)
-	synctest.Wait()
+	r.Pass(d)
 }
 
 func (r *rig) since() time.Time { return findings.Condition(&r.Node, disk).LastTransitionTime.Time }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"testing/synctest"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -19,7 +21,7 @@ import (
 
 var errUnlisted = errors.New("a nodevet agent may change only its own conditions")
 
-// API holds one Node and its Events. Read its fields only while every goroutine is blocked.
+// API holds one Node and its Events. Read its fields only after Pass.
 type API struct {
 	Node            corev1.Node
 	Events          []*corev1.Event
@@ -41,6 +43,13 @@ func (f *API) locked(do func()) error {
 		do()
 	}
 	return f.refusal
+}
+
+// Pass moves the fake clock on, and returns when every other goroutine is blocked.
+func (f *API) Pass(d time.Duration) {
+	_ = f.locked(func() {}) // This orders the test's reads before the writes that a timer will cause.
+	time.Sleep(d)
+	synctest.Wait()
 }
 
 // Refuse makes every request fail, until it is called with nil.
