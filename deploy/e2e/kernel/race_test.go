@@ -17,8 +17,8 @@ import (
 	"nodevet/deploy/e2e/internal/rig"
 )
 
-// raceTries keeps both programs below their limits on Events, which for the peer is 25.
-const raceTries = 7
+// raceTries keeps both programs below their limits on Events: 20 of common reasons at once, and 25 for the peer.
+const raceTries = 5
 
 // racedFault is one that both programs know. Its scripts get the number of the try as $try, since both merge repeats.
 type racedFault struct {
