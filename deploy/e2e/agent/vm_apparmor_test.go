@@ -51,7 +51,9 @@ func TestVMAppArmor(t *testing.T) {
 				t.Logf("%s\n  was %s: %s\n  is  %s: %s %s", id, usual.Status, usual.Message, got.Status, got.Message, got.Remedy)
 			}
 			unseen := got.Status == probes.Unknown || got.Status == probes.Skip && strings.Contains(got.Message, "cannot be read")
-			if got.Status != usual.Status && got.Status != probes.Pass && !unseen {
+			// The grace after a boot can end between the two readings, whatever the profile.
+			premature := strings.Contains(usual.Message, "has just booted")
+			if got.Status != usual.Status && got.Status != probes.Pass && !unseen && !premature {
 				t.Errorf("%s went from %s to %s: %s", id, usual.Status, got.Status, got.Message)
 			}
 		}
