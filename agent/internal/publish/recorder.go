@@ -120,8 +120,8 @@ func (r *Recorder) next() (event pendingEvent, ready, waiting bool) {
 	for i, candidate := range pending {
 		earlier := r.series[keyOf(candidate.Event)]
 		paused := earlier != nil && time.Since(earlier.sent) < earlier.pause
-		crowding := shares[candidate.Reason] > manySubjects && r.otherBudget.Tokens() < rareReserve+1
-		if !paused && !crowding && (best < 0 || shares[candidate.Reason] < shares[pending[best].Reason]) {
+		rationed := shares[candidate.Reason] > manySubjects && r.otherBudget.Tokens() < rareReserve+1
+		if !paused && !rationed && (best < 0 || shares[candidate.Reason] < shares[pending[best].Reason]) {
 			best = i
 		}
 	}

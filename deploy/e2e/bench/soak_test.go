@@ -54,7 +54,7 @@ func soak(t *testing.T, r *rig.Rig) {
 		t.Logf("%s: raised and cleared in %s", fault.name, time.Since(began).Round(time.Second))
 	}
 	var samples [thirds][]soakSample
-	outages := []rig.Trouble{rig.Away, rig.None, rig.None, rig.Throttling, rig.None, rig.None}
+	outages := []rig.Disruption{rig.Away, rig.None, rig.None, rig.Throttling, rig.None, rig.None}
 	for start, i := time.Now(), 0; time.Since(start) < length; i++ {
 		third := min(thirds-1, time.Since(start)*thirds/length)
 		proxy.Set(outages[i%len(outages)])

@@ -23,12 +23,12 @@ type outage struct {
 	proxy      *rig.Proxy
 }
 
-func (s *fixture) behindProxy(t *testing.T, name string, trouble rig.Trouble, failure string) outage {
+func (s *fixture) behindProxy(t *testing.T, name string, disruption rig.Disruption, failure string) outage {
 	t.Helper()
 	proxy := s.StartProxy(t, "agent-"+name)
 	return outage{
 		fixture: s.startAs(t, rig.Settings{NodeName: name, Kubeconfig: proxy.Kubeconfig}), failure: failure, proxy: proxy,
-		begin: func(*testing.T) { proxy.Set(trouble) },
+		begin: func(*testing.T) { proxy.Set(disruption) },
 		end:   func(*testing.T) { proxy.Set(rig.None) },
 	}
 }
@@ -46,9 +46,9 @@ func (s *fixture) denied(t *testing.T) outage {
 	}
 }
 
-// apiTrouble cuts off five agents on one machine, each in its own way. Meanwhile one fault comes and goes, and
+// apiOutages cuts off five agents on one machine, each in its own way. Meanwhile one fault comes and goes, and
 // another comes and stays.
-func apiTrouble(t *testing.T, s *fixture) {
+func apiOutages(t *testing.T, s *fixture) {
 	outages := []outage{
 		s.behindProxy(t, "away", rig.Away, "unreachable"),
 		s.behindProxy(t, "partitioned", rig.Partitioned, "unreachable"),

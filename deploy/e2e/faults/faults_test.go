@@ -33,7 +33,7 @@ type step struct {
 func TestUnderFaults(t *testing.T) {
 	r := rig.Start(t)
 	lanes := map[string][]step{
-		"api": {{"Trouble", apiTrouble}},
+		"api": {{"Outages", apiOutages}},
 		"clients": {
 			{"SlowAndNumerous", slowAndNumerousClients}, {"Garbage", garbageAnswers},
 		},

@@ -22,12 +22,12 @@ import (
 	"nodevet/deploy/e2e/internal/lab"
 )
 
-// Trouble is what a Proxy does to the way between an agent and the API server.
-type Trouble int32
+// Disruption is what a Proxy does to the way between an agent and the API server.
+type Disruption int32
 
-// The troubles.
+// The disruptions.
 const (
-	None Trouble = iota
+	None Disruption = iota
 	// Away closes every connection, old or new.
 	Away
 	// Partitioned swallows all bytes. The connections that it has touched never work again, and are never closed.
@@ -47,8 +47,8 @@ type Proxy struct {
 	// Requests counts those that have reached the proxy.
 	Requests atomic.Int64
 
-	trouble atomic.Int32
-	links   sync.Map
+	disruption atomic.Int32
+	links      sync.Map
 }
 
 // StartProxy starts a proxy that goes on to the API server as a user with the agent's permissions.
@@ -77,11 +77,11 @@ func (r *Rig) StartProxy(t testing.TB, user string) *Proxy {
 	return p
 }
 
-// Set changes the trouble.
-func (p *Proxy) Set(trouble Trouble) {
-	p.trouble.Store(int32(trouble))
+// Set changes the disruption.
+func (p *Proxy) Set(disruption Disruption) {
+	p.disruption.Store(int32(disruption))
 	p.links.Range(func(key, _ any) bool {
-		key.(*link).suffer(trouble)
+		key.(*link).suffer(disruption)
 		return true
 	})
 }
@@ -89,7 +89,7 @@ func (p *Proxy) Set(trouble Trouble) {
 func (p *Proxy) handler(forward http.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, request *http.Request) {
 		p.Requests.Add(1)
-		switch Trouble(p.trouble.Load()) {
+		switch Disruption(p.disruption.Load()) {
 		case Throttling:
 			w.Header().Set("Retry-After", "3")
 			http.Error(w, "Too many requests, please try again later.", http.StatusTooManyRequests)
@@ -113,7 +113,7 @@ func (l linkListener) Accept() (net.Conn, error) {
 	}
 	accepted := &link{Conn: conn}
 	l.proxy.links.Store(accepted, nil)
-	accepted.suffer(Trouble(l.proxy.trouble.Load()))
+	accepted.suffer(Disruption(l.proxy.disruption.Load()))
 	return accepted, nil
 }
 
@@ -123,11 +123,11 @@ type link struct {
 	cut atomic.Bool
 }
 
-func (l *link) suffer(trouble Trouble) {
-	if trouble == Away {
+func (l *link) suffer(disruption Disruption) {
+	if disruption == Away {
 		_ = l.Close()
 	}
-	if trouble == Partitioned {
+	if disruption == Partitioned {
 		l.cut.Store(true)
 	}
 }
