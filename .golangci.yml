@@ -42,6 +42,10 @@ linters:
             - {pkg: k8s.io/client-go/kubernetes, desc: links every API group into each node's agent}
             - {pkg: k8s.io/client-go/discovery, desc: links every API group into each node's agent}
             - {pkg: k8s.io/client-go/informers, desc: links every API group into each node's agent}
+        command-only:
+          files: ["!**/cmd/nodevet/**"]
+          deny:
+            - {pkg: k8s.io/dynamic-resource-allocation, desc: links CEL into each node's agent}
         layers:
           files: ["**/probes/**"]
           deny:

@@ -4,7 +4,8 @@ PREFIX    ?= /usr/local
 LAB_TOOLS ?= /opt/lab
 # For example TESTFLAGS=-race, or SUITES=./deploy/e2e/agent.
 TESTFLAGS ?=
-SUITES    ?= ./deploy/e2e/...
+# The longest suite starts first.
+SUITES    ?= ./deploy/e2e/fleet ./deploy/e2e/...
 # For `make dist`.
 DIST       ?= dist
 PLATFORMS  ?= linux/amd64 linux/arm64 windows/amd64 darwin/amd64 darwin/arm64
@@ -15,10 +16,12 @@ BUILDFLAGS ?= -trimpath
 CHART_VERSION := $(shell sed -n 's/^appVersion: //p' deploy/chart/Chart.yaml)
 
 export LAB_TOOLS
+# Tests, images and archives then share one set of compiled packages.
+export GOFLAGS += -trimpath
 export PATH := $(PATH):$(LAB_TOOLS)/dev/bin
 export CGO_ENABLED := $(if $(filter -race,$(TESTFLAGS)),1,0)
 
-.PHONY: build run test test-windows lint tools e2e e2e-runtimes e2e-vm bench bench-kernel soak image install dist generate manifest clean
+.PHONY: build run test test-windows lint tools e2e e2e-long e2e-runtimes e2e-vm bench bench-kernel soak image install dist generate manifest clean
 
 # grpcnotrace drops gRPC's debug pages. Their templates stop the linker from removing unused methods: 5 MiB on each node.
 build:
@@ -32,12 +35,12 @@ test:
 
 # The tests with Windows in their names, under Wine. The others read Linux fixtures.
 test-windows:
-	deploy/e2e/wine/wine.sh test -run Windows $(TESTFLAGS) ./probes/host ./probes/windows ./probes/pressure ./probes/docker ./probes/usage ./probes/internal/eventlog ./agent/service
+	deploy/e2e/wine/wine.sh test -run Windows $(TESTFLAGS) ./probes/host ./probes/checks/windows ./probes/checks/pressure ./probes/describe ./probes/docker ./probes/usage ./probes/logs/eventlog ./agent/service
 
 # The linter's cache holds absolute paths, so one shared with a checkout that has gone would ignore every nolint.
 lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 lint:
-	golangci-lint run --build-tags e2e,vm,bench,runtimes ./...
+	golangci-lint run --build-tags e2e,vm,bench,runtimes,long ./...
 	GOOS=windows golangci-lint run --build-tags e2e ./...
 
 # Installs what lint, e2e, dist and manifest need. Debian, as root.
@@ -48,6 +51,12 @@ tools:
 # The suites mostly wait for Kubernetes, so three share two cores well.
 e2e:
 	go test -tags e2e -count 1 -p 3 -timeout 25m $(TESTFLAGS) $(SUITES)
+
+# The same with the proofs that take too long for CI.
+e2e-long:
+	deploy/e2e/lab/lab.sh install-kubelets
+	deploy/e2e/lab/lab.sh install-runtimes
+	go test -tags e2e,long -count 1 -p 2 -timeout 90m $(TESTFLAGS) $(SUITES)
 
 # Newer runtimes, with kube-proxy. Debian's unstable suite changes from day to day, so CI leaves this out.
 e2e-runtimes:
@@ -83,10 +92,10 @@ dist: build
 # Rewrites the files that follow the code. A test fails when one is out of date.
 generate:
 	go test ./deploy -run Schema -rewrite-schema
-	go test ./agent/internal/conditions -rewrite-conditions
+	go test ./agent/conditions -rewrite-conditions
 	go test ./cmd/nodevet -run Reference -rewrite-reference
 	go test ./agent/taints -run Reference -rewrite-reference
-	go test ./probes/internal/kernelfault -run Reference -rewrite-reference
+	go test ./probes/checks/kernel -run Reference -rewrite-reference
 	$(MAKE) manifest
 
 manifest:

@@ -5,18 +5,23 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"net/url"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/coreos/go-systemd/v22/daemon"
 
-	"nodevet/agent/cluster"
+	"nodevet/agent/assess"
 	"nodevet/agent/config"
-	"nodevet/agent/internal/assess"
-	"nodevet/agent/internal/publish"
+	"nodevet/agent/kube"
+	"nodevet/agent/publish"
+	"nodevet/agent/state"
 	"nodevet/agent/suite"
-	"nodevet/probes"
+	"nodevet/probes/describe"
+	"nodevet/probes/health"
+	"nodevet/probes/node"
+	"nodevet/probes/wait"
 )
 
 const (
@@ -30,8 +35,10 @@ const (
 type Options struct {
 	Version string
 	Log     *slog.Logger
+	// StateDir is where the agent keeps what its next start needs.
+	StateDir state.Dir
 	// OnFirstReport is called once, when every check has run.
-	OnFirstReport func(probes.Report)
+	OnFirstReport func(health.Report)
 }
 
 type agent struct {
@@ -40,8 +47,13 @@ type agent struct {
 	config *config.Config
 	plan   atomic.Pointer[plan]
 	loop   *loop
-	// link is nil for an agent with no cluster.
-	link *publish.Link
+	// link is nil, and nodeName empty, for an agent with no cluster.
+	link     *publish.Link
+	nodeName string
+	// newHostReader is nil for an agent that does not describe its host.
+	newHostReader func(*node.Env) hostReader
+	// saved is what the last run left, or nil.
+	saved *savedState
 	// lastPulse is a time since the loop's epoch, which a step of the clock does not move.
 	lastPulse atomic.Int64
 }
@@ -56,6 +68,7 @@ func Run(ctx context.Context, c *config.Config, options Options) error {
 		options.Log.Warn(note)
 	}
 	a := newAgent(checks, c, options)
+	a.newHostReader = func(env *node.Env) hostReader { return describe.NewReader(env) }
 	if err := a.connect(ctx); err != nil {
 		return err
 	}
@@ -80,12 +93,20 @@ func (a *agent) checks() *suite.Suite { return a.plan.Load().suite }
 // localOutputs lists what every agent shows its snapshots to. /metrics and /status read the latest one when asked.
 func (a *agent) localOutputs() []output { return []output{newLogOutput(a.Log)} }
 
-// clusterOutputs lists what only the one agent that publishes for the node shows them to.
-func (a *agent) clusterOutputs() []sender {
-	if a.link == nil {
-		return nil
+// soleOutputs lists what only the one agent that publishes for the node shows them to.
+func (a *agent) soleOutputs() (outputs []sender) {
+	saving := &saver{agent: a, wake: wait.NewWakeup()}
+	if a.link != nil {
+		saving.recorder, saving.wake = a.link.NewRecorder(), a.link.Progress()
+		if a.saved != nil {
+			saving.recorder.Resume(a.saved.Outbox)
+		}
+		outputs = []sender{a.link.NewNodeWriter(a.config.Intervals.Heartbeat.Duration), saving.recorder, &sampler{a, wait.NewWakeup()}}
 	}
-	return []sender{a.link.NewNodeWriter(a.config.Intervals.Heartbeat.Duration), a.link.NewRecorder()}
+	if a.StateDir != "" {
+		outputs = append(outputs, saving)
+	}
+	return outputs
 }
 
 // run works until serve returns. serve says when this agent may publish.
@@ -94,11 +115,12 @@ func (a *agent) run(ctx context.Context, serve func(ctx context.Context, mayPubl
 	defer group.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
+	a.saved = a.loadState()
 	group.Go(func() { a.runInputs(ctx) })
 	group.Go(func() { a.pulse(ctx) })
 	return serve(ctx, sync.OnceFunc(func() {
 		var joining []output
-		for _, out := range a.clusterOutputs() {
+		for _, out := range a.soleOutputs() {
 			joining = append(joining, out)
 			group.Go(func() { out.Run(ctx) })
 		}
@@ -109,16 +131,19 @@ func (a *agent) run(ctx context.Context, serve func(ctx context.Context, mayPubl
 // connect sets up publishing in a pod or with a kubeconfig that was given, and never by $KUBECONFIG or ~/.kube.
 func (a *agent) connect(ctx context.Context) error {
 	c := a.config
-	if c.Kubeconfig == "" && !cluster.InPod() {
+	if c.Kubeconfig == "" && !kube.InPod() {
 		a.Log.Info("not publishing to a Node: this is not a pod, and no --kubeconfig was given")
 		return nil
 	}
 	name := cmp.Or(c.NodeName, a.checks().Kubelet.NodeName(ctx))
-	api, err := cluster.OwnNode(cluster.Access{Kubeconfig: c.Kubeconfig, Context: c.Context, Server: c.APIServer}, name, a.checks().Cluster.SetServerTime)
+	access := kube.Access{Kubeconfig: c.Kubeconfig, Context: c.Context, Server: c.APIServer}
+	access.KubeletServer = func(ctx context.Context) (*url.URL, bool) { return a.checks().Kubelet.Server(ctx) }
+	api, err := kube.OwnNode(access, name, a.checks().Cluster.SetServerTime)
 	if err != nil {
 		return err
 	}
-	a.link = publish.NewLink(api, name, a.Log.With("node", name))
+	a.checks().Witnesses.Directory = api.Witnesses(c.WitnessNamespace)
+	a.link, a.nodeName = publish.NewLink(api, name, a.Log.With("node", name)), name
 	return nil
 }
 

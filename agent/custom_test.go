@@ -9,13 +9,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"nodevet/agent/findings"
-	"nodevet/probes"
+	"nodevet/probes/health"
 )
 
-func (n *fakeNode) addCustom(id probes.ID, condition probes.Condition) {
-	p := n.probe(id, condition.Area())
-	p.Custom = &probes.Custom{Reason: "Broken", Condition: condition, Interval: time.Second, ProblemMetrics: condition.Origin != ""}
-	n.suite.Probes = append(n.suite.Probes, p)
+func (n *fakeNode) addCustom(id health.ID, condition health.Condition) {
+	p := n.check(id, condition.Area())
+	p.Custom = &health.Custom{Reason: "Broken", Condition: condition, Interval: time.Second, ProblemMetrics: condition.Origin != ""}
+	n.suite.Checks = append(n.suite.Checks, p)
 }
 
 func (n *fakeNode) statusOf(kind corev1.NodeConditionType) corev1.ConditionStatus {
@@ -27,11 +27,11 @@ func (n *fakeNode) statusOf(kind corev1.NodeConditionType) corev1.ConditionStatu
 
 func TestARefusedConditionStopsNoOtherAndIsTriedAgain(t *testing.T) {
 	onFakeNode(t, func(t *testing.T, n *fakeNode) {
-		n.addCustom("gpu", probes.Condition{Type: "GPUProblem"})
-		n.addCustom("fan", probes.Condition{Type: "FanProblem"})
+		n.addCustom("gpu", health.Condition{Type: "GPUProblem"})
+		n.addCustom("fan", health.Condition{Type: "FanProblem"})
 		n.Unlisted = []corev1.NodeConditionType{"GPUProblem"}
 		n.start(t)
-		n.set(probes.KubeletHealth, kubeletDown)
+		n.set(health.KubeletHealth, kubeletDown)
 		n.Pass(time.Minute)
 		writes := n.Writes
 		n.Pass(3 * time.Minute)
@@ -51,16 +51,16 @@ func TestARefusedConditionStopsNoOtherAndIsTriedAgain(t *testing.T) {
 
 func TestAConditionWhoseCheckIsGoneIsRemoved(t *testing.T) {
 	onFakeNode(t, func(t *testing.T, n *fakeNode) {
-		builtIn := n.suite.Probes
-		n.addCustom("gpu", probes.Condition{Type: "GPUProblem"})
-		n.set("gpu", probes.Failed("Broken", "it is broken"))
+		builtIn := n.suite.Checks
+		n.addCustom("gpu", health.Condition{Type: "GPUProblem"})
+		n.set("gpu", health.Failed("Broken", "it is broken"))
 		n.start(t)
 		n.Pass(time.Minute)
 		if traces, _ := findings.TracesOn(&n.Node); n.statusOf("GPUProblem") != "True" || !slices.Contains(traces.Conditions, "GPUProblem") {
 			t.Errorf("cleanup would remove %v of %v", traces, n.Node.Status.Conditions)
 		}
 		n.stop()
-		n.suite.Probes = builtIn
+		n.suite.Checks = builtIn
 		n.start(t)
 		if n.Pass(time.Minute); n.statusOf("GPUProblem") != "" {
 			t.Error("it is still there")
@@ -70,10 +70,10 @@ func TestAConditionWhoseCheckIsGoneIsRemoved(t *testing.T) {
 
 func TestAConditionOfNodeProblemDetectorKeepsItsWordsAndMetrics(t *testing.T) {
 	onFakeNode(t, func(t *testing.T, n *fakeNode) {
-		n.addCustom("npd.fans.Broken", probes.Condition{Type: "FanProblem", Origin: "fans", Reason: "FansTurn", Message: "all turn"})
+		n.addCustom("npd.fans.Broken", health.Condition{Type: "FanProblem", Origin: "fans", Reason: "FansTurn", Message: "all turn"})
 		n.start(t)
 		var got strings.Builder
-		for _, result := range []probes.Result{probes.Failed("Broken", "fan 2 stands").WithRemedy("oil it"), probes.Passed("fine")} {
+		for _, result := range []health.Result{health.Failed("Broken", "fan 2 stands").WithRemedy("oil it"), health.Passed("fine")} {
 			n.set("npd.fans.Broken", result)
 			n.Pass(time.Minute)
 		}

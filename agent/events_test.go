@@ -10,8 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"nodevet/agent/findings"
-	"nodevet/probes"
+	"nodevet/agent/conditions"
+	"nodevet/probes/health"
 )
 
 func (n *fakeNode) eventsOf(reasons ...string) []*corev1.Event {
@@ -50,10 +50,10 @@ func TestAFightOverATaintDelaysNoCondition(t *testing.T) {
 				n.Pass(200 * time.Millisecond)
 			}
 			for range 12 {
-				n.set(probes.MemoryAvailable, probes.Failed("Low", "no memory"))
+				n.set(health.MemoryAvailable, health.Failed("Low", "no memory"))
 				n.Pass(4 * time.Second)
 				n.requireCondition(t, "HostMemoryProblem", "Low")
-				n.set(probes.MemoryAvailable, probes.Passed("fine"))
+				n.set(health.MemoryAvailable, health.Passed("fine"))
 				n.Pass(7 * time.Second)
 				n.requireCondition(t, "HostMemoryProblem", "Healthy")
 			}
@@ -65,7 +65,7 @@ func TestAFightOverATaintDelaysNoCondition(t *testing.T) {
 			if n.Pass(10 * time.Minute); n.EventRequests != requests {
 				t.Errorf("%s: old Events were still going out", key)
 			}
-			n.requireCondition(t, findings.SystemTainted, "NoFaultTaint")
+			n.requireCondition(t, conditions.Tainted, "NoFaultTaint")
 		})
 	}
 }
@@ -95,13 +95,13 @@ func TestAFloodOfOneReasonHidesNoOtherAndIsCounted(t *testing.T) {
 }
 
 func TestACrashIsTheWarningUnlessItsCheckFails(t *testing.T) {
-	for want, after := range map[string]probes.Result{"Crash": probes.Passed("back"), "RuntimeDown": probes.Failed("RuntimeDown", "down")} {
+	for want, after := range map[string]health.Result{"Crash": health.Passed("back"), "RuntimeDown": health.Failed("RuntimeDown", "down")} {
 		onFakeNode(t, func(t *testing.T, n *fakeNode) {
 			batches, _ := n.withSource()
 			n.start(t)
-			n.set(probes.RuntimeHealth, after)
+			n.set(health.RuntimeHealth, after)
 			batch := occurred("Crash", "containerd")
-			batch.Occurrences[0].Check, batch.Recheck = probes.RuntimeHealth, true
+			batch.Occurrences[0].Check, batch.Recheck = health.RuntimeHealth, true
 			batches <- batch
 			if n.Pass(time.Minute); !slices.Equal(n.warnings(), []string{want}) || len(n.eventsOf("Crash")) != 1 {
 				t.Errorf("the Warnings are %q, want only %s", n.warnings(), want)
@@ -111,13 +111,13 @@ func TestACrashIsTheWarningUnlessItsCheckFails(t *testing.T) {
 }
 
 func TestAFaultThatIsKnownToFailItsCheckIsToldAtOnceAndWarnsOnce(t *testing.T) {
-	for want, after := range map[string]probes.Result{"Hung": probes.Passed("back"), "RuntimeDown": probes.Failed("RuntimeDown", "down")} {
+	for want, after := range map[string]health.Result{"Hung": health.Passed("back"), "RuntimeDown": health.Failed("RuntimeDown", "down")} {
 		onFakeNode(t, func(t *testing.T, n *fakeNode) {
 			batches, _ := n.withSource()
 			n.start(t)
-			n.set(probes.RuntimeHealth, after)
+			n.set(health.RuntimeHealth, after)
 			batch := occurred("Hung", "containerd")
-			batch.Occurrences[0].Check, batch.Occurrences[0].Failing, batch.Recheck = probes.RuntimeHealth, true, true
+			batch.Occurrences[0].Check, batch.Occurrences[0].Failing, batch.Recheck = health.RuntimeHealth, true, true
 			batches <- batch
 			if n.Pass(time.Millisecond); len(n.eventsOf("Hung")) == 0 {
 				t.Error("the Event waits for the check")
@@ -129,10 +129,10 @@ func TestAFaultThatIsKnownToFailItsCheckIsToldAtOnceAndWarnsOnce(t *testing.T) {
 	}
 }
 
-func TestOnlyAWarningThatForetellsAnOutageGetsOneEventAndALogLine(t *testing.T) {
+func TestOnlyAWarningThatEscalatingAnOutageGetsOneEventAndALogLine(t *testing.T) {
 	onFakeNode(t, func(t *testing.T, n *fakeNode) {
-		n.set(probes.KubeletHealth, probes.Warned("KubeletConfigInvalid", "it will not start again").Foretelling())
-		n.set(probes.MemoryAvailable, probes.Warned("Near", "nearly"))
+		n.set(health.KubeletHealth, health.Warned("KubeletConfigInvalid", "it will not start again").AsEscalating())
+		n.set(health.MemoryAvailable, health.Warned("Near", "nearly"))
 		n.start(t)
 		n.Pass(time.Minute)
 		n.restart(t)

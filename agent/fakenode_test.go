@@ -13,29 +13,34 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nodevet/agent/config"
-	"nodevet/agent/internal/publish"
-	"nodevet/agent/internal/publish/publishtest"
+	"nodevet/agent/publish"
+	"nodevet/agent/publish/publishtest"
+	"nodevet/agent/state"
 	"nodevet/agent/suite"
-	"nodevet/probes"
+	"nodevet/probes/health"
+	"nodevet/probes/node"
 )
 
-const swapCheck probes.ID = "swap.active"
+const swapCheck health.ID = "swap.active"
 
-var kubeletDown = probes.Failed(probes.ReasonKubeletNotRunning, "the kubelet is not running").WithRemedy("start it")
+var kubeletDown = health.Failed(health.ReasonKubeletNotRunning, "the kubelet is not running").WithRemedy("start it")
 
-func diskFull(kind probes.ConsumerKind, name string) probes.Result {
-	return probes.Failed(probes.ReasonBelowEvictionThreshold, "nodefs is full; largest: %s", name).WithRemedy("free some").
-		WithFacts(probes.Facts{
-			Signal: &probes.Signal{Available: 5, Capacity: 100, Threshold: 10},
-			Usage:  &probes.Usage{Unit: probes.Bytes, Consumers: []probes.Consumer{{Kind: kind, Name: name, Amount: 80}}},
+func diskFull(kind health.ConsumerKind, name string) health.Result {
+	return health.Failed(health.ReasonBelowEvictionThreshold, "nodefs is full; largest: %s", name).WithRemedy("free some").
+		WithFacts(health.Facts{
+			Signal: &health.Signal{Available: 5, Capacity: 100, Threshold: 10},
+			Usage:  &health.Usage{Unit: health.Bytes, Consumers: []health.Consumer{{Kind: kind, Name: name, Amount: 80}}},
 		})
 }
 
 // fakeNode is the whole agent on a fake clock, between checks whose results a test sets and a stand-in API server.
 type fakeNode struct {
 	*publishtest.API
-	config  config.Config
-	suite   *suite.Suite
+	config   config.Config
+	stateDir state.Dir
+	suite    *suite.Suite
+	// host is nil unless the test describes one.
+	host    *fakeHost
 	results sync.Map
 	agent   *agent
 	log     bytes.Buffer
@@ -51,30 +56,37 @@ func onFakeNode(t *testing.T, test func(*testing.T, *fakeNode)) {
 	if n.suite, err = suite.NewWatch(&n.config); err != nil {
 		t.Fatal(err)
 	}
-	n.suite.Probes = []probes.Probe{
-		n.probe(probes.MemoryAvailable, probes.Memory), n.probe(probes.NodeFSAvailable, probes.Disk),
-		n.probe(probes.RuntimeHealth, probes.Runtime), n.probe(probes.KubeletHealth, probes.Kubelet), n.probe(swapCheck, probes.Precondition),
+	n.suite.Checks = []health.Check{
+		n.check(health.MemoryAvailable, health.Memory), n.check(health.NodeFSAvailable, health.Disk),
+		n.check(health.RuntimeHealth, health.Runtime), n.check(health.KubeletHealth, health.Kubelet), n.check(swapCheck, health.Precondition),
 	}
 	synctest.Test(t, func(t *testing.T) { test(t, n) })
 }
 
-func (n *fakeNode) probe(id probes.ID, area probes.Area) probes.Probe {
-	n.set(id, probes.Passed("fine"))
-	return probes.Probe{ID: id, Area: area, Pace: probes.Fast, Run: func(context.Context) probes.Result {
+func (n *fakeNode) check(id health.ID, area health.Area) health.Check {
+	n.set(id, health.Passed("fine"))
+	problems := health.Problems{
+		health.StopsKubelet("SwapOn"), {Reason: health.ReasonBelowEvictionThreshold, Shortage: true}, {Reason: kubeletDown.Reason, Repair: health.Restart},
+		{Reason: sharedReason, Repair: health.Reboot, Shared: true},
+	}
+	return health.Check{ID: id, Area: area, Pace: health.Fast, Problems: problems, Run: func(context.Context) health.Result {
 		stored, _ := n.results.Load(id)
-		result, _ := stored.(probes.Result)
+		result, _ := stored.(health.Result)
 		return result
 	}}
 }
 
-func (n *fakeNode) set(id probes.ID, result probes.Result) { n.results.Store(id, result) }
+func (n *fakeNode) set(id health.ID, result health.Result) { n.results.Store(id, result) }
 
 // start runs a new agent, and leaves the clock between two of its polls.
 func (n *fakeNode) start(t *testing.T) {
 	t.Helper()
 	log := slog.New(slog.NewTextHandler(&n.log, nil))
-	n.agent = newAgent(n.suite, &n.config, Options{Log: log, OnFirstReport: func(probes.Report) {}})
-	n.agent.link = publish.NewLink(n.API, "w1", log)
+	n.agent = newAgent(n.suite, &n.config, Options{Log: log, StateDir: n.stateDir, OnFirstReport: func(health.Report) {}})
+	n.agent.link, n.agent.nodeName = publish.NewLink(n.API, "w1", log), "w1"
+	if n.host != nil {
+		n.agent.newHostReader = func(*node.Env) hostReader { return n.host }
+	}
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	running.Go(func() {

@@ -13,7 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"nodevet/agent/findings"
-	"nodevet/probes"
+	"nodevet/probes/health"
 )
 
 var rewriteGolden = flag.Bool("rewrite-golden", false, "rewrite testdata/outputs.golden")
@@ -28,21 +28,21 @@ func TestEveryOutputThroughThreeFaults(t *testing.T) {
 			change func()
 		}{
 			{"all is well", func() {}},
-			{"the disk fills", func() { n.set(probes.NodeFSAvailable, diskFull(probes.ConsumerPath, "/var/lib/filler")) }},
+			{"the disk fills", func() { n.set(health.NodeFSAvailable, diskFull(health.ConsumerPath, "/var/lib/filler")) }},
 			{"the kubelet notices", func() { n.diskPressure(true) }},
-			{"the disk is freed", func() { n.set(probes.NodeFSAvailable, probes.Passed("fine")) }},
+			{"the disk is freed", func() { n.set(health.NodeFSAvailable, health.Passed("fine")) }},
 			{"the taint lifts", func() { n.diskPressure(false) }},
 			{"swap stops the kubelet", func() {
-				n.set(swapCheck, probes.Failed("SwapOn", "swap is on").WithRemedy("turn it off").Explaining(probes.KubeletCannotStart()...))
+				n.set(swapCheck, health.Failed("SwapOn", "swap is on").WithRemedy("turn it off"))
 				time.Sleep(time.Second)
-				n.set(probes.KubeletHealth, kubeletDown)
+				n.set(health.KubeletHealth, kubeletDown)
 			}},
 			{"both recover", func() {
-				n.set(swapCheck, probes.Passed("off"))
+				n.set(swapCheck, health.Passed("off"))
 				time.Sleep(2 * time.Second)
-				n.set(probes.KubeletHealth, probes.Passed("up"))
+				n.set(health.KubeletHealth, health.Passed("up"))
 			}},
-			{"the runtime cannot be seen", func() { n.set(probes.RuntimeHealth, probes.Undecided(probes.ReasonAccessDenied, "no access")) }},
+			{"the runtime cannot be seen", func() { n.set(health.RuntimeHealth, health.Undecided(health.ReasonAccessDenied, "no access")) }},
 		} {
 			step.change()
 			n.Pass(30 * time.Second)

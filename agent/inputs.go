@@ -7,14 +7,15 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"nodevet/agent/assess"
 	"nodevet/agent/findings"
-	"nodevet/agent/internal/assess"
-	"nodevet/probes"
+	"nodevet/probes/health"
 )
 
-// recallPatience is how long the checks wait for the Node's labels, and for what an earlier agent left there.
-const recallPatience = 3 * time.Second
+// nodeTimeout is how long the checks wait for the Node's labels, and for what an earlier agent left there.
+const nodeTimeout = 3 * time.Second
 
 // inputs feeds the loop from the Node, the checks and the sources.
 type inputs struct {
@@ -26,11 +27,16 @@ type inputs struct {
 	sawNode    bool
 	// wanted names the overrides that the labels last selected, whether or not they could be applied.
 	wanted []string
+	// unresumed is what the last run saved, until the first step has taken it.
+	unresumed *assess.Saved
 }
 
 // runInputs returns when ctx ends.
 func (a *agent) runInputs(ctx context.Context) {
 	in := &inputs{agent: a, wanted: a.checks().Header.Overrides}
+	if a.saved != nil {
+		in.unresumed = &a.saved.Saved
+	}
 	var watching sync.WaitGroup
 	if a.link != nil {
 		seen := make(chan struct{})
@@ -43,16 +49,35 @@ func (a *agent) runInputs(ctx context.Context) {
 		})
 		select {
 		case <-seen:
-		case <-time.After(recallPatience):
+		case <-time.After(nodeTimeout):
 		case <-ctx.Done():
 		}
 	}
 	in.mu.Lock()
+	in.resumeWithoutNode()
 	in.startChecks(ctx)
 	in.mu.Unlock()
 	<-ctx.Done()
 	watching.Wait()
 	in.stopChecks()
+	a.checks().Close()
+}
+
+// resumeWithoutNode goes on from the state directory alone, if the API server has not answered.
+func (in *inputs) resumeWithoutNode() {
+	if in.unresumed == nil {
+		return
+	}
+	step := assess.Inputs{Saved: in.unresumed}
+	if labels := in.saved.Labels; labels != nil {
+		if next := in.planFor(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: labels}}); next != nil {
+			in.plan.Store(next)
+			step.Rules = &next.rules
+		}
+	}
+	in.unresumed = nil
+	in.loop.step(step)
+	in.resumeChecks()
 }
 
 // seeNode takes the Node and the rules for its labels in one step, so that nothing is published under another pool's.
@@ -65,9 +90,10 @@ func (in *inputs) seeNode(ctx context.Context, node *corev1.Node) {
 			in.stopChecks()
 			defer in.startChecks(ctx)
 		}
-		in.plan.Store(next)
+		in.plan.Swap(next).suite.Close()
 		step.Rules = &next.rules
 	}
+	step.Saved, in.unresumed = in.unresumed, nil
 	in.tellChecks(node)
 	in.loop.step(step)
 	if next != nil || !in.sawNode {
@@ -106,10 +132,11 @@ func (in *inputs) startChecks(ctx context.Context) {
 		running   sync.WaitGroup
 		reporting sync.Mutex
 		stopped   bool
+		crashed   crashedSources
 	)
 	for _, source := range p.rules.Sources {
 		// A source that is stuck in the kernel must not keep the agent from stopping, so it is not waited for.
-		go in.follow(ctx, source, func(batch probes.Batch) {
+		go in.follow(ctx, source, &crashed, func(batch health.Batch) {
 			reporting.Lock()
 			defer reporting.Unlock()
 			if stopped { // Its successor reads this again, from the last checkpoint.
@@ -117,12 +144,24 @@ func (in *inputs) startChecks(ctx context.Context) {
 			}
 			in.loop.step(assess.Inputs{Batch: &assess.Batch{Source: source.Name, Batch: batch}})
 			if batch.Recheck {
-				p.schedule.wake(func(p *probes.Probe) bool { return p.Source == source })
+				p.schedule.wake(func(p *health.Check) bool { return p.Source == source })
+			}
+		})
+	}
+	if in.newHostReader != nil {
+		go in.describeHost(ctx, p, func(described *assess.Described) {
+			reporting.Lock()
+			defer reporting.Unlock()
+			if !stopped {
+				in.loop.step(assess.Inputs{Described: described})
 			}
 		})
 	}
 	running.Go(func() {
-		p.schedule.run(ctx, func(run assess.Run) assess.Trend { return in.loop.step(assess.Inputs{Run: &run}).Trend(run.Check) })
+		p.schedule.run(ctx, func(run assess.Run) assess.Trend {
+			run.Result = crashed.doubt(&p.schedule.jobs[run.Check].Check, run.Result)
+			return in.loop.step(assess.Inputs{Run: &run}).Trend(run.Check)
+		})
 	})
 	in.stopChecks = func() {
 		cancel()
@@ -133,15 +172,6 @@ func (in *inputs) startChecks(ctx context.Context) {
 	}
 }
 
-func (a *agent) follow(ctx context.Context, source *probes.Source, report func(probes.Batch)) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			a.Log.Error("a source crashed, which is a fault in nodevet: report it", "source", source.Name, "panic", cause)
-		}
-	}()
-	source.Follow(ctx, a.loop.snapshot().Findings.Checkpoints[source.Name], report)
-}
-
 // tellChecks gives the checks that compare the host with its Node what they need.
 func (a *agent) tellChecks(node *corev1.Node) {
 	checks := a.checks()
@@ -150,16 +180,19 @@ func (a *agent) tellChecks(node *corev1.Node) {
 		return
 	}
 	ready := findings.Condition(node, corev1.NodeReady)
-	checks.Cluster.SetNode(node.Name, ready != nil && ready.Status == corev1.ConditionTrue)
+	isReady := ready != nil && ready.Status == corev1.ConditionTrue
+	if checks.Cluster.SetNode(node.Name, isReady); isReady {
+		checks.Cluster.SetKubeletHeard(ready.LastHeartbeatTime.Time)
+	}
 	checks.Kubelet.LearnVersion(node.Status.NodeInfo.KubeletVersion)
 }
 
 func (a *agent) resumeChecks() {
-	all := a.checks().Probes
+	all := a.checks().Checks
 	for _, problem := range a.loop.snapshot().Findings.Checks {
 		for i := range all {
-			if probe := &all[i]; probe.ID == problem.ID && probe.Resume != nil {
-				probe.Resume(problem.Result)
+			if check := &all[i]; check.ID == problem.ID && check.Resume != nil {
+				check.Resume(problem.Result)
 			}
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 
-	"nodevet/agent/internal/assess"
+	"nodevet/agent/assess"
 )
 
 // logOutput logs each condition whose status is new, except a first False, and each other Event.

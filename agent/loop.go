@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"nodevet/agent/internal/assess"
+	"nodevet/agent/assess"
 )
 
 // output shows snapshots to the outside. Show gets each one in order: it must not wait for the host or the network.

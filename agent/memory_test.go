@@ -10,8 +10,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"nodevet/agent/conditions"
 	"nodevet/agent/findings"
-	"nodevet/probes"
+	"nodevet/probes/health"
 )
 
 func (n *fakeNode) requireCondition(t *testing.T, kind corev1.NodeConditionType, reason string, phrases ...string) corev1.NodeCondition {
@@ -37,15 +38,15 @@ func (n *fakeNode) restart(t *testing.T) {
 
 func TestARestartRemembersWhyATaintLingers(t *testing.T) {
 	onFakeNode(t, func(t *testing.T, n *fakeNode) {
-		n.set(probes.NodeFSAvailable, diskFull(probes.ConsumerPath, "/var/lib/filler"))
+		n.set(health.NodeFSAvailable, diskFull(health.ConsumerPath, "/var/lib/filler"))
 		n.start(t)
 		n.Pass(10 * time.Second)
 		n.diskPressure(true)
-		n.set(probes.NodeFSAvailable, probes.Passed("fine"))
+		n.set(health.NodeFSAvailable, health.Passed("fine"))
 		n.Pass(20 * time.Second)
-		before, events := n.requireCondition(t, findings.SystemTainted, "Recovered", "/var/lib/filler"), len(n.Events)
+		before, events := n.requireCondition(t, conditions.Tainted, "Recovered", "/var/lib/filler"), len(n.Events)
 		n.restart(t)
-		if after := n.requireCondition(t, findings.SystemTainted, "Recovered"); after.Message != before.Message || len(n.Events) != events {
+		if after := n.requireCondition(t, conditions.Tainted, "Recovered"); after.Message != before.Message || len(n.Events) != events {
 			t.Errorf("%d Events became %d, and the message: %s", events, len(n.Events), after.Message)
 		}
 	})
@@ -56,14 +57,14 @@ func TestAnEvictionLoopNamesTheWorkloadAndDoesNotSayWait(t *testing.T) {
 		n.start(t)
 		n.diskPressure(true)
 		for i := range 12 {
-			n.set(probes.NodeFSAvailable, diskFull(probes.ConsumerPod, fmt.Sprintf("shop/cart-7d9f8c6b5-x2x4%c", "bcdfghjklmnp"[i])))
+			n.set(health.NodeFSAvailable, diskFull(health.ConsumerPod, fmt.Sprintf("shop/cart-7d9f8c6b5-x2x4%c", "bcdfghjklmnp"[i])))
 			n.Pass(20 * time.Second)
-			n.set(probes.NodeFSAvailable, probes.Passed("fine"))
+			n.set(health.NodeFSAvailable, health.Passed("fine"))
 			if n.Pass(time.Duration(20+i%2*40) * time.Second); i == 5 {
 				n.restart(t)
 			}
 		}
-		got := n.requireCondition(t, findings.SystemTainted, "Relapsing", "12 times", "the workload shop/cart keeps coming back (12 times)")
+		got := n.requireCondition(t, conditions.Tainted, "Relapsing", "12 times", "the workload shop/cart keeps coming back (12 times)")
 		if incidents := n.agent.report().Incidents; strings.Contains(got.Message, "wait") || len(incidents) != 1 || incidents[0].Count != 12 {
 			t.Errorf("%s\n%+v", got.Message, incidents)
 		}
@@ -89,10 +90,10 @@ func TestAnyAnnotationIsAStartingPoint(t *testing.T) {
 }
 
 // withSource gives the runtime's check a source, and returns the way to feed it and the checkpoint that it last began from.
-func (n *fakeNode) withSource() (batches chan probes.Batch, began *string) {
-	batches, began = make(chan probes.Batch), new("")
-	n.suite.Probes[2].Source = &probes.Source{Name: "test", Reasons: []probes.Reason{"Crash", "OOMKill"},
-		Follow: func(ctx context.Context, checkpoint string, report func(probes.Batch)) {
+func (n *fakeNode) withSource() (batches chan health.Batch, began *string) {
+	batches, began = make(chan health.Batch), new("")
+	n.suite.Checks[2].Source = &health.Source{Name: "test", Reasons: []health.Reason{"Crash", "OOMKill"},
+		Follow: func(ctx context.Context, checkpoint string, report func(health.Batch)) {
 			for *began = checkpoint; ; {
 				select {
 				case <-ctx.Done():
@@ -105,16 +106,16 @@ func (n *fakeNode) withSource() (batches chan probes.Batch, began *string) {
 	return batches, began
 }
 
-func occurred(reason probes.Reason, subject string) probes.Batch {
-	return probes.Batch{Occurrences: []probes.Occurrence{probes.Occurred(time.Now(), reason, subject, subject+" suffered")}, Checkpoint: "after " + subject}
+func occurred(reason health.Reason, subject string) health.Batch {
+	return health.Batch{Occurrences: []health.Occurrence{health.Occurred(time.Now(), reason, subject, subject+" suffered")}, Checkpoint: "after " + subject}
 }
 
 func TestASourceAndItsChecksGoOnWhereTheLastAgentStopped(t *testing.T) {
 	onFakeNode(t, func(t *testing.T, n *fakeNode) {
 		batches, began := n.withSource()
-		var resumed probes.Result
-		n.suite.Probes[1].Resume = func(last probes.Result) { resumed = last }
-		n.set(probes.NodeFSAvailable, diskFull(probes.ConsumerPath, "/x"))
+		var resumed health.Result
+		n.suite.Checks[1].Resume = func(last health.Result) { resumed = last }
+		n.set(health.NodeFSAvailable, diskFull(health.ConsumerPath, "/x"))
 		n.start(t)
 		for range 30 { // More than may be written at once.
 			batches <- occurred("Crash", "containerd")
@@ -125,7 +126,7 @@ func TestASourceAndItsChecksGoOnWhereTheLastAgentStopped(t *testing.T) {
 		if *began != "after containerd" || len(got) != 1 || got[0].Count != 30 || n.agent.scrape().Occurrences["Crash"] != 30 {
 			t.Errorf("began from %q with %+v", *began, got)
 		}
-		if resumed.Reason != probes.ReasonBelowEvictionThreshold {
+		if resumed.Reason != health.ReasonBelowEvictionThreshold {
 			t.Errorf("the disk's check was resumed with %+v", resumed)
 		}
 	})

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"time"
 
+	"nodevet/agent/assess"
 	"nodevet/agent/config"
-	"nodevet/agent/internal/assess"
-	"nodevet/probes"
+	"nodevet/probes/health"
 )
 
 const (
@@ -17,42 +17,44 @@ const (
 )
 
 // interval is how often a check runs while it passes.
-func interval(p *probes.Probe, intervals config.Intervals) time.Duration {
+func interval(p *health.Check, intervals config.Intervals) time.Duration {
 	switch {
 	case p.Foreign():
 		return intervals.Slow.Duration
 	case p.Custom != nil:
 		return p.Custom.Interval
-	case p.Pace == probes.Fast:
+	case p.Pace == health.Fast:
 		return intervals.Fast.Duration
-	case p.Pace == probes.Brisk:
+	case p.Pace == health.Brisk:
 		return 2 * intervals.Fast.Duration
-	case p.Pace == probes.Steady:
+	case p.Pace == health.Steady:
 		return intervals.Steady.Duration
+	case p.Problems.ForeseeRestart(): // With the hold of a warning, an edit shows within a minute.
+		return min(3*intervals.Steady.Duration, intervals.Slow.Duration)
 	default:
 		return intervals.Slow.Duration
 	}
 }
 
 // pause is long while all is well, and short on suspicion.
-func (s *schedule) pause(j *job, result probes.Result, trend assess.Trend) time.Duration {
-	every, fast, steady := interval(&j.Probe, s.intervals), s.intervals.Fast.Duration, s.intervals.Steady.Duration
+func (s *schedule) pause(j *job, result health.Result, trend assess.Trend) time.Duration {
+	every, fast, steady := interval(&j.Check, s.intervals), s.intervals.Fast.Duration, s.intervals.Steady.Duration
 	plunging := j.plunging(result)
 	switch {
 	case j.Custom != nil && trend == assess.Settled: // A user's program runs no more often than they said.
 	case j.Custom != nil && trend == assess.Failing:
-		return min(every, max(fast/2, failHold(&j.Probe, s.holds)/looksPerHold))
+		return min(every, max(fast/2, failHold(&j.Check, s.holds)/looksPerHold))
 	case j.Custom != nil:
 		every = min(every, max(fast, *cmp.Or(j.Custom.RecoverHold, &s.holds.Recover.Duration)/looksPerHold))
 	case trend == assess.Failing:
-		return max(shortestPause, failHold(&j.Probe, s.holds)/looksPerHold)
+		return max(shortestPause, failHold(&j.Check, s.holds)/looksPerHold)
 	case plunging:
 		every = fast / 8
-	case result.Status == probes.Warn && result.Facts.Signal != nil:
+	case result.Status == health.Warn && result.Facts.Signal != nil:
 		every = fast / 2 // Near a threshold, the kubelet may act at any moment.
 	case trend == assess.Changing:
 		every = min(every, fast)
-	case result.Status == probes.Fail:
+	case result.Status == health.Fail:
 		every = min(every, steady)
 	case result.Status.IsProblem():
 		every = min(every, 3*steady)
@@ -61,7 +63,7 @@ func (s *schedule) pause(j *job, result probes.Result, trend assess.Trend) time.
 }
 
 // plunging reports whether a signal will pass its threshold within a few readings, if it goes on falling as it just did.
-func (j *job) plunging(result probes.Result) bool {
+func (j *job) plunging(result health.Result) bool {
 	const readingsAhead = 8
 	signal := result.Facts.Signal
 	if signal == nil {
@@ -69,7 +71,7 @@ func (j *job) plunging(result probes.Result) bool {
 	}
 	lost := j.available - signal.Available
 	j.available = signal.Available
-	return result.Status != probes.Fail && signal.Threshold > 0 && signal.Available-signal.Threshold < readingsAhead*lost
+	return result.Status != health.Fail && signal.Threshold > 0 && signal.Available-signal.Threshold < readingsAhead*lost
 }
 
 // untilNext keeps every interval on one grid, so that the process wakes once for all that is due.

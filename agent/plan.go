@@ -3,11 +3,11 @@ package agent
 import (
 	"time"
 
-	"nodevet/agent/cluster"
+	"nodevet/agent/assess"
 	"nodevet/agent/config"
-	"nodevet/agent/internal/assess"
+	"nodevet/agent/kube"
 	"nodevet/agent/suite"
-	"nodevet/probes"
+	"nodevet/probes/health"
 )
 
 // plan is the checks for the overrides that apply, and how they are run and judged.
@@ -18,23 +18,23 @@ type plan struct {
 }
 
 func newPlan(checks *suite.Suite, c *config.Config, epoch time.Time) *plan {
-	p := &plan{suite: checks, schedule: newSchedule(checks.Probes, c), rules: rulesFor(checks.Probes, c)}
+	p := &plan{suite: checks, schedule: newSchedule(checks.Checks, c), rules: rulesFor(checks.Checks, c)}
 	p.schedule.epoch, p.rules.Overrides = epoch, checks.Header.Overrides
 	return p
 }
 
-func rulesFor(all []probes.Probe, c *config.Config) assess.Rules {
+func rulesFor(all []health.Check, c *config.Config) assess.Rules {
 	const missedRuns = 3
 	rules := assess.Rules{
-		WarnHold: c.Holds.Warn.Duration, RecoverHold: c.Holds.Recover.Duration,
-		Heartbeat: c.Intervals.Heartbeat.Duration, Taints: c.Taints, Sources: probes.SourcesOf(all), Unfit: assess.Unfit(c.Unfit),
+		WarnHold: c.Holds.Warn.Duration, RecoverHold: c.Holds.Recover.Duration, DescribeEvery: describeEvery(c.Intervals),
+		Heartbeat: c.Intervals.Heartbeat.Duration, Taints: c.Taints, Sources: health.SourcesOf(all), Unfit: assess.Unfit(c.Unfit),
 	}
-	if rules.RunsAs = "service"; cluster.InPod() {
+	if rules.RunsAs = "service"; kube.InPod() {
 		rules.RunsAs = "pod"
 	}
 	for i := range all {
 		p := &all[i]
-		check := assess.Check{ID: p.ID, Area: p.Area, FailHold: failHold(p, c.Holds), MaxAge: missedRuns * (interval(p, c.Intervals) + p.Deadline())}
+		check := assess.Check{ID: p.ID, Area: p.Area, Problems: p.Problems, FailHold: failHold(p, c.Holds), MaxAge: missedRuns * (interval(p, c.Intervals) + p.Deadline())}
 		if p.Custom != nil && !p.Foreign() { // A user's condition is not put on the nodes of the other operating system.
 			check.Custom = *p.Custom
 		}
@@ -44,11 +44,11 @@ func rulesFor(all []probes.Probe, c *config.Config) assess.Rules {
 }
 
 // failHold gives a daemon the time to restart. A setting gets less, so that it is known before the kubelet it stops.
-func failHold(p *probes.Probe, holds config.Holds) time.Duration {
+func failHold(p *health.Check, holds config.Holds) time.Duration {
 	switch {
 	case p.Custom != nil && p.Custom.FailHold != nil:
 		return *p.Custom.FailHold
-	case p.Area == probes.Kubelet, p.Area == probes.Runtime, p.Custom != nil && p.Custom.Mirrors != "":
+	case p.Area == health.Kubelet, p.Area == health.Runtime, p.Custom != nil && p.Custom.Mirrors != "":
 		return holds.Daemon.Duration
 	default:
 		return holds.Fail.Duration

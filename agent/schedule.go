@@ -7,9 +7,11 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"nodevet/agent/assess"
 	"nodevet/agent/config"
-	"nodevet/agent/internal/assess"
-	"nodevet/probes"
+	"nodevet/probes/health"
+	"nodevet/probes/runner"
+	"nodevet/probes/wait"
 )
 
 const (
@@ -21,34 +23,34 @@ const (
 // observer takes each result, and says whether it agrees with what is believed.
 type observer func(assess.Run) assess.Trend
 
-// schedule runs each probe at its own pace.
+// schedule runs each check at its own pace.
 type schedule struct {
 	intervals config.Intervals
 	holds     config.Holds
 	epoch     time.Time
 	jobs      []*job
-	gate      probes.Gate
+	gate      runner.Gate
 	sweeps    *rate.Limiter
 }
 
 type job struct {
-	probes.Runner
+	runner.Runner
 	// wake cuts the pause short. ran tells the waiter for events that there may be something new to wait on.
-	wake, ran chan struct{}
-	// available is the signal's last reading, if the probe measures one.
+	wake, ran wait.Wakeup
+	// available is the signal's last reading, if the check measures one.
 	available int64
 }
 
-func newSchedule(all []probes.Probe, c *config.Config) *schedule {
+func newSchedule(all []health.Check, c *config.Config) *schedule {
 	s := &schedule{
 		intervals: c.Intervals, holds: c.Holds, epoch: time.Now(),
-		gate: probes.NewGate(slowAtOnce), sweeps: rate.NewLimiter(rate.Every(sweepEvery), 2),
+		gate: runner.NewGate(slowAtOnce), sweeps: rate.NewLimiter(rate.Every(sweepEvery), 2),
 	}
-	for _, probe := range all {
-		if probe.Foreign() {
-			probe.Pace = probes.Slow
+	for _, check := range all {
+		if check.Foreign() {
+			check.Pace = health.Slow
 		}
-		s.jobs = append(s.jobs, &job{Runner: probes.Runner{Probe: probe}, wake: make(chan struct{}, 1), ran: make(chan struct{}, 1)})
+		s.jobs = append(s.jobs, &job{Runner: runner.Runner{Check: check}, wake: wait.NewWakeup(), ran: wait.NewWakeup()})
 	}
 	return s
 }
@@ -68,7 +70,8 @@ func (s *schedule) repeat(ctx context.Context, check int, observe observer) {
 	j := s.jobs[check]
 	pause := time.NewTimer(0)
 	defer pause.Stop()
-	for previous := probes.Unknown; ; {
+	var problem string
+	for previous := health.Unknown; ; {
 		select {
 		case <-ctx.Done():
 			return
@@ -80,35 +83,47 @@ func (s *schedule) repeat(ctx context.Context, check int, observe observer) {
 			return
 		}
 		trend := observe(assess.Run{Check: check, Result: result, Took: time.Since(started)})
-		signal(j.ran)
+		j.ran.Send()
 		// A daemon that has just failed or recovered may owe that to a setting whose turn is minutes away.
-		if j.Await != nil && previous != probes.Unknown && (previous == probes.Fail) != (result.Status == probes.Fail) {
+		if j.Await != nil && previous != health.Unknown && (previous == health.Fail) != (result.Status == health.Fail) {
 			s.sweep()
+		}
+		if now := problemIn(result); now != problem {
+			problem = now
+			s.wake(func(other *health.Check) bool { return other.ID != j.ID && other.Problems.CanCause(j.ID) })
 		}
 		previous = result.Status
 		pause.Reset(s.pause(j, result, trend))
 	}
 }
 
-func (s *schedule) check(ctx context.Context, j *job) (result probes.Result, started time.Time) {
+// problemIn tells one problem from another. When it changes, whatever could account for it is looked at again.
+func problemIn(result health.Result) string {
+	if result.Status != health.Warn && result.Status != health.Fail {
+		return ""
+	}
+	return string(result.Reason) + " " + result.Cause
+}
+
+func (s *schedule) check(ctx context.Context, j *job) (result health.Result, started time.Time) {
 	defer s.gate.Enter(j.Pace)()
 	started = time.Now()
-	return j.Check(ctx), started
+	return j.Once(ctx), started
 }
 
 func (s *schedule) sweep() {
 	if s.sweeps.Allow() {
-		s.wake(func(p *probes.Probe) bool {
-			return p.Pace <= probes.Steady && (p.Custom == nil || p.Custom.Mirrors != "")
+		s.wake(func(p *health.Check) bool {
+			return p.Pace <= health.Steady && (p.Custom == nil || p.Custom.Mirrors != "")
 		})
 	}
 }
 
 // wake runs some checks out of turn.
-func (s *schedule) wake(chosen func(*probes.Probe) bool) {
+func (s *schedule) wake(chosen func(*health.Check) bool) {
 	for _, j := range s.jobs {
-		if chosen(&j.Probe) {
-			signal(j.wake)
+		if chosen(&j.Check) {
+			j.wake.Send()
 		}
 	}
 }
@@ -123,14 +138,7 @@ func (j *job) relayEvents(ctx context.Context) {
 		}
 		if j.Await(ctx) == nil {
 			time.Sleep(shortestPause)
-			signal(j.wake)
+			j.wake.Send()
 		}
-	}
-}
-
-func signal(to chan<- struct{}) {
-	select {
-	case to <- struct{}{}:
-	default:
 	}
 }

@@ -10,10 +10,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"nodevet/agent/assess"
 	"nodevet/agent/config"
-	"nodevet/agent/internal/assess"
 	"nodevet/agent/suite"
-	"nodevet/probes"
+	"nodevet/probes/health"
 )
 
 // daemonStandIn is a daemon whose exit is an event, as with a pidfd.
@@ -23,14 +23,14 @@ type daemonStandIn struct {
 	exited chan struct{}
 }
 
-func (d *daemonStandIn) probe() probes.Probe {
-	return probes.Probe{
-		ID: probes.KubeletHealth, Area: probes.Kubelet, Pace: probes.Fast,
-		Run: func(context.Context) probes.Result {
+func (d *daemonStandIn) check() health.Check {
+	return health.Check{
+		ID: health.KubeletHealth, Area: health.Kubelet, Pace: health.Fast,
+		Run: func(context.Context) health.Result {
 			if d.runs.Add(1); d.down.Load() {
-				return probes.Failed(probes.ReasonKubeletNotRunning, "not running")
+				return health.Failed(health.ReasonKubeletNotRunning, "not running")
 			}
-			return probes.Passed("running")
+			return health.Passed("running")
 		},
 		Await: func(ctx context.Context) error {
 			select {
@@ -58,11 +58,11 @@ func watchDaemon(t *testing.T, test func(t *testing.T, d *daemonStandIn, swapOn 
 	}
 	synctest.Test(t, func(t *testing.T) {
 		d, swapOn := &daemonStandIn{exited: make(chan struct{})}, &atomic.Bool{}
-		checks.Probes = []probes.Probe{d.probe(), {ID: "swap", Area: probes.Precondition, Run: func(context.Context) probes.Result {
+		checks.Checks = []health.Check{d.check(), {ID: "swap", Area: health.Precondition, Problems: health.Problems{health.StopsKubelet("SwapOn")}, Run: func(context.Context) health.Result {
 			if swapOn.Load() {
-				return probes.Failed("SwapOn", "swap is on").Explaining(probes.KubeletCannotStart()...)
+				return health.Failed("SwapOn", "swap is on")
 			}
-			return probes.Passed("off")
+			return health.Passed("off")
 		}}}
 		a := newAgent(checks, &c, Options{Log: slog.New(slog.DiscardHandler)})
 		go a.runInputs(t.Context())
@@ -123,15 +123,44 @@ func TestASlowCheckIsAskedAtOnceWhyADaemonDied(t *testing.T) {
 func TestASignalIsWatchedMoreCloselyOnlyWhileItPlunges(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := config.Default()
-		s := newSchedule([]probes.Probe{{Pace: probes.Fast}}, &c)
+		s := newSchedule([]health.Check{{Pace: health.Fast}}, &c)
 		for _, step := range []struct {
 			available int64
 			want      time.Duration
 		}{{1000, 2 * time.Second}, {990, 2 * time.Second}, {700, 250 * time.Millisecond}, {700, 2 * time.Second}} {
-			result := probes.Passed("").WithFacts(probes.Facts{Signal: &probes.Signal{Available: step.available, Threshold: 100}})
+			result := health.Passed("").WithFacts(health.Facts{Signal: &health.Signal{Available: step.available, Threshold: 100}})
 			if got := s.pause(s.jobs[0], result, assess.Settled); got != step.want {
 				t.Errorf("at %d: pause %s, want %s", step.available, got, step.want)
 			}
+		}
+	})
+}
+
+func TestANewProblemRunsItsPossibleCausesAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var (
+			failing       atomic.Bool
+			cause, others atomic.Int32
+		)
+		counted := func(runs *atomic.Int32) func(context.Context) health.Result {
+			return func(context.Context) health.Result { runs.Add(1); return health.Passed("fine") }
+		}
+		c := config.Default()
+		go newSchedule([]health.Check{
+			{ID: health.PodsStart, Pace: health.Steady, Run: func(context.Context) health.Result {
+				if failing.Load() {
+					return health.Warned("Unclear", "exit status 32")
+				}
+				return health.Passed("fine")
+			}},
+			{ID: "cause", Problems: health.Problems{health.StopsPods("Full")}, Run: counted(&cause)},
+			{ID: "other", Run: counted(&others)},
+		}, &c).run(t.Context(), func(assess.Run) assess.Trend { return assess.Settled })
+		time.Sleep(time.Second)
+		failing.Store(true)
+		time.Sleep(2 * time.Minute)
+		if cause.Load() != 2 || others.Load() != 1 {
+			t.Errorf("the cause ran %d times, and another check %d", cause.Load(), others.Load())
 		}
 	})
 }

@@ -5,10 +5,11 @@ import (
 	"errors"
 	"time"
 
-	"nodevet/agent/internal/metrics"
-	"nodevet/agent/internal/publish"
-	"nodevet/agent/internal/server"
-	"nodevet/probes"
+	"nodevet/agent/metrics"
+	"nodevet/agent/publish"
+	"nodevet/agent/server"
+	"nodevet/probes/health"
+	"nodevet/probes/wait"
 )
 
 const retryPortEvery = 2 * time.Second
@@ -32,10 +33,8 @@ func (a *agent) serve(ctx context.Context, mayPublish func()) error {
 		if !waiting {
 			a.Log.Warn("standing by until the port is free", "listen", a.config.Listen, "because", err)
 		}
-		select {
-		case <-ctx.Done():
+		if !wait.Sleep(ctx, retryPortEvery) {
 			return nil
-		case <-time.After(retryPortEvery):
 		}
 	}
 }
@@ -51,7 +50,7 @@ func (a *agent) routes() server.Routes {
 	}
 }
 
-func (a *agent) report() probes.Report {
+func (a *agent) report() health.Report {
 	s := a.loop.snapshot()
 	results, _ := s.Latest()
 	report := a.checks().Header.WithChecks(results)

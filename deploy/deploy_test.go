@@ -2,12 +2,17 @@
 package deploy
 
 import (
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/version"
 	"sigs.k8s.io/yaml"
 
+	"nodevet/agent/conditions"
 	"nodevet/agent/findings"
 )
 
@@ -83,8 +88,8 @@ func TestEveryAlertHasAFiringAndAQuietCase(t *testing.T) {
 
 func TestEveryConditionIsAlertedOnAndAdmitted(t *testing.T) {
 	alerts, manifest := read(t, "chart/files/rules.yaml"), read(t, "nodevet.yaml")
-	for _, kind := range findings.ConditionTypes() {
-		if kind != findings.HostUnfit && !strings.Contains(alerts, "alert: Nodevet"+string(kind)+"\n") {
+	for _, kind := range conditions.Types() {
+		if kind != conditions.Unfit && !strings.Contains(alerts, "alert: Nodevet"+string(kind)+"\n") {
 			t.Errorf("%s has no alert", kind)
 		}
 		if !strings.Contains(manifest, "'"+string(kind)+"'") {
@@ -93,5 +98,33 @@ func TestEveryConditionIsAlertedOnAndAdmitted(t *testing.T) {
 	}
 	if !strings.Contains(manifest, "'"+findings.Annotation+"'") {
 		t.Errorf("the admission policy would refuse %s", findings.Annotation)
+	}
+}
+
+// Defaults change from one minor version to the next, so each needs a mark of its own.
+func TestTheChartKnowsItsOwnDefaults(t *testing.T) {
+	chart := version.MustParseGeneric(load[struct{ Version string }](t, "chart/Chart.yaml").Version).WithPatch(0)
+	marks := load[struct{ DefaultsOf map[string]bool }](t, "chart/values.yaml").DefaultsOf
+	for mark := range marks {
+		if version.MustParseGeneric(mark).AtLeast(chart) && strings.Contains(read(t, "chart/templates/first/old-defaults.yaml"), `"`+mark+`"`) {
+			return
+		}
+	}
+	t.Errorf("defaultsOf is %v: put the chart's minor version there, and in templates/first/old-defaults.yaml", marks)
+}
+
+// The controller taints a selected node that lacks the condition, as all do before nodevet is installed.
+func TestReadinessRulesSelectOnlyNodesThatOptIn(t *testing.T) {
+	for document := range strings.SplitSeq(read(t, "repair/node-readiness-controller.yaml"), "\n---") {
+		var rule struct {
+			Spec struct{ NodeSelector metav1.LabelSelector }
+		}
+		if err := yaml.Unmarshal([]byte(document), &rule); err != nil {
+			t.Fatal(err)
+		}
+		ours := func(label string) bool { return strings.HasPrefix(label, "nodevet.io/") }
+		if !slices.ContainsFunc(slices.Collect(maps.Keys(rule.Spec.NodeSelector.MatchLabels)), ours) {
+			t.Errorf("this rule selects nodes that have no label of nodevet's:\n%s", document)
+		}
 	}
 }

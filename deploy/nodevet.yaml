@@ -1,14 +1,46 @@
 # Rendered from deploy/chart by `make manifest`. Change the chart, not this file.
 ---
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata:
+  name: nodevet-witness
+  labels:
+    app.kubernetes.io/name: nodevet
+    app.kubernetes.io/version: "0.3.0"
+description: On a full node nodevet's witness waits, and takes no other pod's place.
+value: 1000000
+preemptionPolicy: Never
+---
 apiVersion: v1
 kind: Namespace
 metadata:
   name: nodevet
   labels:
     app.kubernetes.io/name: nodevet
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
     pod-security.kubernetes.io/enforce: privileged
     pod-security.kubernetes.io/warn: privileged
+---
+# It selects no peers, since every node would then have to track every witness. A witness answers only signed packets.
+# Policies see a Service's endpoints, whose ports differ between clusters, so all egress is allowed.
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: nodevet-witness
+  labels:
+    app.kubernetes.io/name: nodevet
+    app.kubernetes.io/version: "0.3.0"
+  namespace: nodevet
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: nodevet
+      app.kubernetes.io/component: witness
+  policyTypes: [Ingress, Egress]
+  ingress:
+    - ports: [{protocol: UDP, port: 20261}]
+  egress:
+    - {}
 ---
 apiVersion: v1
 kind: ResourceQuota
@@ -17,7 +49,7 @@ metadata:
   namespace: nodevet
   labels:
     app.kubernetes.io/name: nodevet
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   hard:
     pods: 100k
@@ -32,7 +64,7 @@ metadata:
   namespace: nodevet
   labels:
     app.kubernetes.io/name: nodevet
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 ---
 apiVersion: v1
 kind: ConfigMap
@@ -41,11 +73,21 @@ metadata:
   namespace: nodevet
   labels:
     app.kubernetes.io/name: nodevet
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 data:
   config.yaml: |
     apiVersion: nodevet/v1
     kind: Config
+---
+# Agents tell a node here that they cannot reach it.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: nodevet-witness
+  labels:
+    app.kubernetes.io/name: nodevet
+    app.kubernetes.io/version: "0.3.0"
+  namespace: nodevet
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -53,7 +95,7 @@ metadata:
   name: nodevet
   labels:
     app.kubernetes.io/name: nodevet
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
@@ -64,7 +106,7 @@ metadata:
   name: nodevet
   labels:
     app.kubernetes.io/name: nodevet
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: nodevet}
 subjects:
   - {kind: ServiceAccount, name: nodevet, namespace: nodevet}
@@ -77,9 +119,22 @@ metadata:
   namespace: default
   labels:
     app.kubernetes.io/name: nodevet
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   - {apiGroups: [""], resources: [events], verbs: [create, patch]}
+---
+# For the agents. The witnesses have no token.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: nodevet-witness
+  labels:
+    app.kubernetes.io/name: nodevet
+    app.kubernetes.io/version: "0.3.0"
+  namespace: nodevet
+rules:
+  - {apiGroups: [""], resources: [pods], verbs: [list]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [nodevet-witness], verbs: [get, patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -88,8 +143,20 @@ metadata:
   namespace: default
   labels:
     app.kubernetes.io/name: nodevet
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: nodevet}
+subjects:
+  - {kind: ServiceAccount, name: nodevet, namespace: nodevet}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: nodevet-witness
+  labels:
+    app.kubernetes.io/name: nodevet
+    app.kubernetes.io/version: "0.3.0"
+  namespace: nodevet
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: nodevet-witness}
 subjects:
   - {kind: ServiceAccount, name: nodevet, namespace: nodevet}
 ---
@@ -100,7 +167,7 @@ metadata:
   namespace: nodevet
   labels:
     app.kubernetes.io/name: nodevet
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   selector:
     matchLabels:
@@ -128,6 +195,19 @@ spec:
       terminationGracePeriodSeconds: 10
       nodeSelector:
         kubernetes.io/os: linux
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+            - matchExpressions:
+              - key: eks.amazonaws.com/compute-type
+                operator: NotIn
+                values:
+                - fargate
+              - key: type
+                operator: NotIn
+                values:
+                - virtual-kubelet
       tolerations:
         - operator: Exists
       hostPID: true
@@ -141,6 +221,7 @@ spec:
             - name: NODE_IP
               valueFrom:
                 fieldRef: {fieldPath: status.hostIP}
+            - {name: STATE_DIRECTORY, value: /var/lib/nodevet}
           ports:
             - {name: metrics, containerPort: 20260, protocol: TCP}
           livenessProbe:
@@ -168,7 +249,8 @@ spec:
             - --listen=:20260
             - --config=/etc/nodevet/config.yaml
             - --host-root=/host
-          image: nodevet:0.2.0
+            - --witness-namespace=nodevet
+          image: nodevet:0.3.0
           securityContext:
             runAsUser: 0
             privileged: false
@@ -176,7 +258,7 @@ spec:
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]
-              add: ["DAC_READ_SEARCH","SYS_PTRACE","SYSLOG"]
+              add: ["DAC_READ_SEARCH","NET_ADMIN","SYS_PTRACE","SYSLOG"]
             seccompProfile:
               type: RuntimeDefault
             appArmorProfile:
@@ -185,8 +267,11 @@ spec:
               type: spc_t
           volumeMounts:
             - {name: config, mountPath: /etc/nodevet, readOnly: true}
+            - {name: state, mountPath: /var/lib/nodevet}
             - {name: host, mountPath: /host, readOnly: true, mountPropagation: HostToContainer}
       volumes:
+        - name: state
+          emptyDir: {}
         - name: config
           configMap: {name: nodevet}
         - name: host
@@ -199,7 +284,7 @@ metadata:
   namespace: nodevet
   labels:
     app.kubernetes.io/name: nodevet
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   selector:
     matchLabels:
@@ -227,6 +312,19 @@ spec:
       terminationGracePeriodSeconds: 10
       nodeSelector:
         kubernetes.io/os: windows
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+            - matchExpressions:
+              - key: eks.amazonaws.com/compute-type
+                operator: NotIn
+                values:
+                - fargate
+              - key: type
+                operator: NotIn
+                values:
+                - virtual-kubelet
       tolerations:
         - operator: Exists
       securityContext:
@@ -243,6 +341,7 @@ spec:
             - name: NODE_IP
               valueFrom:
                 fieldRef: {fieldPath: status.hostIP}
+            - {name: STATE_DIRECTORY, value: /var/lib/nodevet}
           ports:
             - {name: metrics, containerPort: 20260, protocol: TCP}
           livenessProbe:
@@ -269,12 +368,100 @@ spec:
             - agent
             - --listen=:20260
             - --config=%CONTAINER_SANDBOX_MOUNT_POINT%/etc/nodevet/config.yaml
-          image: nodevet:0.2.0-windows
+          image: nodevet:0.3.0-windows
           volumeMounts:
             - {name: config, mountPath: /etc/nodevet, readOnly: true}
+            - {name: state, mountPath: /var/lib/nodevet}
       volumes:
+        - name: state
+          emptyDir: {}
         - name: config
           configMap: {name: nodevet}
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: nodevet-witness
+  namespace: nodevet
+  labels:
+    app.kubernetes.io/name: nodevet
+    app.kubernetes.io/version: "0.3.0"
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: nodevet
+      app.kubernetes.io/component: witness
+      nodevet.io/witness-os: linux
+  updateStrategy:
+    type: RollingUpdate
+    rollingUpdate:
+      # A witness may wait for ever on a full node, so this is generous.
+      maxUnavailable: 50%
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: nodevet
+        app.kubernetes.io/component: witness
+        nodevet.io/witness-os: linux
+        # A service mesh would answer in the network's place.
+        sidecar.istio.io/inject: "false"
+        istio.io/dataplane-mode: none
+        kuma.io/sidecar-injection: disabled
+      annotations:
+        linkerd.io/inject: disabled
+        consul.hashicorp.com/connect-inject: "false"
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      priorityClassName: nodevet-witness
+      terminationGracePeriodSeconds: 5
+      nodeSelector:
+        kubernetes.io/os: linux
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+            - matchExpressions:
+              - key: eks.amazonaws.com/compute-type
+                operator: NotIn
+                values:
+                - fargate
+              - key: type
+                operator: NotIn
+                values:
+                - virtual-kubelet
+      tolerations:
+        - operator: Exists
+      containers:
+        - name: witness
+          image: nodevet:0.3.0
+          imagePullPolicy: IfNotPresent
+          command: [/nodevet-witness]
+          env:
+            - {name: POD_IPS, valueFrom: {fieldRef: {fieldPath: status.podIPs}}}
+            - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
+            - {name: POD_UID, valueFrom: {fieldRef: {fieldPath: metadata.uid}}}
+            # One huge page would double its memory.
+            - {name: GODEBUG, value: disablethp=1}
+          resources:
+            limits:
+              memory: 32Mi
+            requests:
+              cpu: 5m
+              memory: 8Mi
+          securityContext:
+            runAsNonRoot: true
+            runAsUser: 65534
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+            seccompProfile: {type: RuntimeDefault}
+          volumeMounts:
+            - {name: run, mountPath: /run}
+      volumes:
+        # It holds the socket by which the node's agent asks for tests.
+        - {name: run, emptyDir: {}}
 ---
 # RBAC cannot name "the pod's own Node", and a status write can change almost all of a Node.
 apiVersion: admissionregistration.k8s.io/v1
@@ -283,7 +470,7 @@ metadata:
   name: nodevet
   labels:
     app.kubernetes.io/name: nodevet
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -296,9 +483,16 @@ spec:
   variables:
     - name: ownNode
       expression: request.userInfo.?extra[?'authentication.kubernetes.io/node-name'][?0].orValue('')
+    # A condition that an agent has written stays its own: an older release's agents write it until they are replaced,
+    # and the new ones remove it. An Update, unlike an Apply, takes over only the fields that it was allowed to change.
+    - name: written
+      expression: >-
+        dyn(oldObject).metadata.?managedFields.orValue([]).filter(m, m.?manager == optional.of('nodevet') && m.operation == 'Update')
+        .map(m, m.?fieldsV1[?'f:status'][?'f:conditions'].orValue({}))
     - name: ownConditions
       expression: >-
-        ['HostMemoryProblem', 'HostDiskProblem', 'HostPIDProblem', 'HostRuntimeProblem', 'HostKubeletProblem', 'HostPreconditionProblem', 'HostKernelProblem', 'HostHardwareProblem', 'HostNetworkProblem', 'HostUnfit', 'SystemTainted']
+        ['HostMemoryProblem', 'HostDiskProblem', 'HostPIDProblem', 'HostRuntimeProblem', 'HostKubeletProblem', 'HostPreconditionProblem', 'HostKernelProblem', 'HostStarvationProblem', 'HostControlPlaneProblem', 'HostHardwareProblem', 'HostNetworkProblem', 'HostPodNetworkProblem', 'HostRebootUnsafe', 'HostUnfit', 'SystemTainted'] +
+        dyn(oldObject).status.?conditions.orValue([]).map(c, string(c.type)).filter(t, variables.written.exists(keys, 'k:{"type":"' + t + '"}' in keys))
     - name: isEvent
       expression: request.resource.resource == 'events'
     # Each rule below looks both ways, so that it refuses a removal as well as an addition.
@@ -345,7 +539,7 @@ metadata:
   name: nodevet
   labels:
     app.kubernetes.io/name: nodevet
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   policyName: nodevet
   validationActions: [Deny]

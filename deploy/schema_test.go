@@ -16,10 +16,11 @@ import (
 	"nodevet/agent/config"
 	"nodevet/agent/suite"
 	"nodevet/agent/taints"
-	"nodevet/probes"
+	"nodevet/probes/checks/custom"
 	"nodevet/probes/distro"
 	"nodevet/probes/docker"
-	"nodevet/probes/system"
+	"nodevet/probes/health"
+	"nodevet/probes/kubelet"
 )
 
 var rewriteSchema = flag.Bool("rewrite-schema", false, "write the config's part of the chart's schema from the code")
@@ -46,9 +47,6 @@ type schema struct {
 	Minimum    *int              `json:"minimum,omitempty"`
 	Maximum    *int              `json:"maximum,omitempty"`
 	Not        *schema           `json:"not,omitempty"`
-	AnyOf      []schema          `json:"anyOf,omitempty"`
-	If         *schema           `json:"if,omitempty"`
-	Else       *schema           `json:"else,omitempty"`
 	Items      *schema           `json:"items,omitempty"`
 	Required   []string          `json:"required,omitempty"`
 	Properties map[string]schema `json:"properties,omitempty"`
@@ -67,22 +65,22 @@ func oneOf[S ~string](values ...S) schema {
 
 func matching(pattern string) schema { return schema{Type: []string{"string"}, Pattern: pattern} }
 
-// selectors lists what only and skip accept: each id and its leading parts, which may keep their dot.
+// selectors lists what only and skip accept: each id and its leading parts.
 func selectors(t *testing.T) []string {
 	t.Helper()
 	c := config.Default()
 	c.HostRoot = t.TempDir()
-	all, err := suite.New(&c, probes.Always)
+	all, err := suite.New(&c, health.Always)
 	if err != nil {
 		t.Fatal(err)
 	}
 	found := map[string]bool{}
-	for _, probe := range all.Probes {
-		id := string(probe.ID)
+	for _, check := range all.Checks {
+		id := string(check.ID)
 		found[id] = true
 		for i, letter := range id {
 			if letter == '.' {
-				found[id[:i]], found[id[:i+1]] = true, true
+				found[id[:i]] = true
 			}
 		}
 	}
@@ -115,18 +113,18 @@ func newGenerator(t *testing.T) generator {
 			// The number 0 needs no unit.
 			reflect.TypeFor[config.Duration](): {Pattern: durationPattern, Type: []string{"string", "integer"}, Minimum: new(0), Maximum: new(0)},
 			reflect.TypeFor[metav1.Duration](): matching(durationPattern),
-			reflect.TypeFor[probes.Amount]():   {Type: []string{"string", "number"}, Pattern: amountPattern, Minimum: new(0)},
-			reflect.TypeFor[probes.ID]():       oneOf(append(probes.Signals(), probes.HandlesAvailable)...),
+			reflect.TypeFor[kubelet.Amount]():  {Type: []string{"string", "number"}, Pattern: amountPattern, Minimum: new(0)},
+			reflect.TypeFor[health.ID]():       oneOf(append(health.Signals(), health.HandlesAvailable)...),
 			reflect.TypeFor[taints.Class]():    oneOf(taints.Fault, taints.Startup, taints.Lifecycle, taints.Role, taints.Dedicated, taints.Custom),
 		},
 		byKey: map[string]schema{
-			"Config.apiVersion":     oneOf(probes.APIVersion),
+			"Config.apiVersion":     oneOf(health.APIVersion),
 			"Config.kind":           oneOf("Config"),
 			"Config.profile":        oneOf(append(distro.Names(), "")...),
 			"Config.role":           oneOf(append(distro.Roles(), "")...),
 			"Wanted.equals":         scalar,
 			"Spec.severity":         oneOf("fail", "warn", "event"),
-			"Spec.os":               oneOf(probes.Linux, probes.Windows),
+			"Spec.os":               oneOf(health.Linux, health.Windows),
 			"Spec.stage":            oneOf("always", "beforeJoin", "afterJoin"),
 			"Config.dockerEditions": oneOf(editions...),
 			"Config.kubeletVersion": matching(`^(v?1\.[1-9].*)?$`),
@@ -139,7 +137,7 @@ func newGenerator(t *testing.T) generator {
 			"Entry.key":             {Type: []string{"string"}, Pattern: `^[^*=: ]*\*?[^*=: ]*$`, Not: new(oneOf("", "*"))},
 		},
 		required: map[reflect.Type][]string{
-			reflect.TypeFor[taints.Entry](): {"key", "class"}, reflect.TypeFor[system.CustomCheck](): {"id"}, reflect.TypeFor[config.Override](): {"selector"},
+			reflect.TypeFor[taints.Entry](): {"key", "class"}, reflect.TypeFor[custom.Spec](): {"id"}, reflect.TypeFor[config.Override](): {"selector"},
 		},
 	}
 }
@@ -192,10 +190,6 @@ func (g generator) keysOf(t reflect.Type) map[string]schema {
 
 func TestSchemaIsCurrent(t *testing.T) {
 	root := newGenerator(t).of(reflect.TypeFor[config.Config](), "")
-	// The ids that only and skip may name are known here unless the config declares checks of its own.
-	known := schema{Items: &schema{AnyOf: []schema{oneOf(selectors(t)...), matching(`^npd(\.|$)`)}}}
-	declares := schema{AnyOf: []schema{{Required: []string{"checks"}}, {Required: []string{"overrides"}}}}
-	root.If, root.Else = &declares, &schema{Properties: map[string]schema{"only": known, "skip": known}}
 	root.Comment = "Generated: " + schemaCommand
 	generated, err := json.MarshalIndent(root, "    ", "  ")
 	if err != nil {
@@ -204,12 +198,18 @@ func TestSchemaIsCurrent(t *testing.T) {
 	saved := strings.ReplaceAll(read(t, schemaPath), "\r\n", "\n")
 	byHand, _, _ := strings.Cut(saved, generatedFrom)
 	want := byHand + generatedFrom + strings.TrimPrefix(withShortLists(string(generated)), "{\n") + "\n  }\n}\n"
+	keepCurrent(t, schemaPath, want)
+	keepCurrent(t, "chart/files/checks.txt", strings.Join(selectors(t), "\n")+"\n")
+}
+
+func keepCurrent(t *testing.T, path, want string) {
+	t.Helper()
 	if *rewriteSchema {
-		if err := os.WriteFile(schemaPath, []byte(want), 0o600); err != nil {
+		if err := os.WriteFile(path, []byte(want), 0o600); err != nil {
 			t.Fatal(err)
 		}
-	} else if saved != want {
-		t.Errorf("%s is out of date; run: %s", schemaPath, schemaCommand)
+	} else if strings.ReplaceAll(read(t, path), "\r\n", "\n") != want {
+		t.Errorf("%s is out of date; run: %s", path, schemaCommand)
 	}
 }
 
@@ -224,7 +224,7 @@ func TestSchemaPatternsAgreeWithTheParsers(t *testing.T) {
 	for _, text := range []string{"0", "0s", "1h30m", "1.5s", ".5s", "49ms", "50ms", "0.04s", "0.05s", "2", "-1s", "1d", "2 h", "", "10%", "100%", "101%", "0.5%", "1Gi", "1GB", "1gi", "2k", "1e3", "-1"} {
 		var duration config.Duration
 		isDuration := duration.UnmarshalJSON([]byte(text)) == nil
-		_, amountErr := probes.ParseAmount(text)
+		_, amountErr := kubelet.ParseAmount(text)
 		for pattern, want := range map[string]bool{
 			durationPattern: isDuration, tooShortPattern: isDuration && duration.Milliseconds() < 50, amountPattern: amountErr == nil,
 		} {

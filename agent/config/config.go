@@ -4,11 +4,13 @@ package config
 import (
 	"time"
 
+	"nodevet/agent/conditions"
 	"nodevet/agent/findings"
-	"nodevet/agent/internal/conditions"
 	"nodevet/agent/taints"
-	"nodevet/probes"
-	"nodevet/probes/system"
+	"nodevet/probes/checks/custom"
+	"nodevet/probes/health"
+	"nodevet/probes/kubelet"
+	"nodevet/probes/node"
 )
 
 const kind = "Config"
@@ -29,7 +31,7 @@ type Config struct {
 	DockerHost     string   `json:"dockerHost"`
 	DockerEditions []string `json:"dockerEditions"`
 	// Logs says where a daemon logs, if nodevet cannot find that by itself.
-	Logs system.Logs `json:"logs"`
+	Logs node.LogLocations `json:"logs"`
 
 	Role     string `json:"role"`
 	Server   string `json:"server"`
@@ -41,13 +43,15 @@ type Config struct {
 	APIServer    string `json:"apiServer"`
 	Listen       string `json:"listen"`
 	ExposeStatus bool   `json:"exposeStatus"`
+	// WitnessNamespace is where the witnesses run. Only those who may run the agents may create pods there.
+	WitnessNamespace string `json:"witnessNamespace"`
 
 	Intervals Intervals `json:"intervals"`
 	Holds     Holds     `json:"holds"`
 	// WarningMargins is how far above its limit each signal starts to warn, as a quantity or a share of capacity.
-	WarningMargins map[probes.ID]probes.Amount `json:"warningMargins"`
+	WarningMargins map[health.ID]kubelet.Amount `json:"warningMargins"`
 	// Floors is the limit of each signal that the kubelet has no threshold for.
-	Floors map[probes.ID]probes.Amount `json:"floors"`
+	Floors map[health.ID]kubelet.Amount `json:"floors"`
 	// ForecastHorizon is how far ahead the agent warns of a signal that is heading for its limit. 0s turns forecasts off.
 	ForecastHorizon Duration `json:"forecastHorizon"`
 
@@ -55,8 +59,8 @@ type Config struct {
 	Taints taints.Catalogue `json:"taints"`
 
 	// Checks are the user's own, and MaxPrograms is how many of their programs may run at once.
-	Checks      []system.CustomCheck `json:"checks"`
-	MaxPrograms int                  `json:"maxPrograms"`
+	Checks      []custom.Spec `json:"checks"`
+	MaxPrograms int           `json:"maxPrograms"`
 	// NPDConfigs are files of node-problem-detector's.
 	NPDConfigs []string `json:"npdConfigs"`
 	Unfit      Unfit    `json:"unfit"`
@@ -67,6 +71,10 @@ type Config struct {
 
 	// Dir is that of the config file. A relative path to a program starts there.
 	Dir string `json:"-"`
+	// Applied, if not nil, names the overrides that a running agent's Node selects, and stands in for its labels.
+	Applied []string `json:"-"`
+	// UpgradeTo is the kubelet version that `preflight --for upgrade` asks about.
+	UpgradeTo string `json:"-"`
 }
 
 // Unfit chooses what makes HostUnfit True.

@@ -8,16 +8,15 @@ import (
 	"path/filepath"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	kjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
 
-	"nodevet/probes"
+	"nodevet/probes/health"
+	"nodevet/probes/textfile"
 	"nodevet/probes/yamlfile"
 )
 
-const loadPatience = 8 * time.Second
+const loadTimeout = 8 * time.Second
 
 // Load reads a config file over the defaults. It refuses whatever it does not understand.
 func Load(path string) (Config, error) {
@@ -33,8 +32,8 @@ func Load(path string) (Config, error) {
 	select {
 	case done := <-loaded:
 		return done.config, done.err
-	case <-time.After(loadPatience):
-		return Config{}, fmt.Errorf("reading the config: %s gave no answer in %s, so its mount may be hung", path, loadPatience)
+	case <-time.After(loadTimeout):
+		return Config{}, fmt.Errorf("reading the config: %s gave no answer in %s, so its mount may be hung", path, loadTimeout)
 	}
 }
 
@@ -58,7 +57,7 @@ func load(path string) (Config, error) {
 }
 
 func parse(file io.Reader) (Config, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), yamlfile.MaxSize+1))
+	text, err := io.ReadAll(io.LimitReader(textfile.Reader(file), yamlfile.MaxSize+1))
 	if err != nil {
 		return Config{}, err
 	}
@@ -75,7 +74,7 @@ func parse(file io.Reader) (Config, error) {
 		return Config{}, err
 	}
 	// A file of another version is refused for that, and not for its keys.
-	if len(strictErrors) > 0 && (config.APIVersion == "" || config.APIVersion == probes.APIVersion) {
+	if len(strictErrors) > 0 && (config.APIVersion == "" || config.APIVersion == health.APIVersion) {
 		return Config{}, unknownKey(strictErrors[0])
 	}
 	return config, config.validate()

@@ -10,7 +10,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"nodevet/probes"
+	"nodevet/probes/health"
+	"nodevet/probes/kubelet"
 )
 
 const (
@@ -20,9 +21,9 @@ const (
 
 func TestAFileLoadsTheSameHoweverItWasSaved(t *testing.T) {
 	want := Default()
-	want.APIVersion, want.Kind, want.Skip, want.Intervals.Fast.Duration = probes.APIVersion, kind, []string{"docker"}, time.Second
-	want.Floors = map[probes.ID]probes.Amount{probes.PIDAvailable: {Quantity: 500}}
-	want.WarningMargins = map[probes.ID]probes.Amount{probes.NodeFSAvailable: {Percent: 7.5}}
+	want.APIVersion, want.Kind, want.Skip, want.Intervals.Fast.Duration = health.APIVersion, kind, []string{"docker"}, time.Second
+	want.Floors = map[health.ID]kubelet.Amount{health.PIDAvailable: {Quantity: 500}}
+	want.WarningMargins = map[health.ID]kubelet.Amount{health.NodeFSAvailable: {Percent: 7.5}}
 
 	crlf := strings.ReplaceAll(sample, "\n", "\r\n")
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
@@ -66,7 +67,7 @@ func TestTheManualShowsEveryKeyWithItsDefault(t *testing.T) {
 	example, _, _ = strings.Cut(example, "```")
 	got, err := parse(strings.NewReader(example))
 	want := Default()
-	want.APIVersion, want.Kind = probes.APIVersion, kind
+	want.APIVersion, want.Kind = health.APIVersion, kind
 	// Printing makes an empty list equal to none.
 	if err != nil || fmt.Sprint(got) != fmt.Sprint(want) {
 		t.Errorf("got %+v, %v", got, err)
@@ -83,7 +84,7 @@ func TestTheManualShowsEveryKeyWithItsDefault(t *testing.T) {
 
 func TestAStoredFileOfTheFirstVersionOpens(t *testing.T) {
 	got, err := Load("testdata/v1.yaml")
-	if err != nil || got.Holds.Recover.Duration != 20*time.Second || len(got.Taints) != 1 || got.Floors[probes.PIDAvailable].Quantity != 2000 {
+	if err != nil || got.Holds.Recover.Duration != 20*time.Second || len(got.Taints) != 1 || got.Floors[health.PIDAvailable].Quantity != 2000 {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }

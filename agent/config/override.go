@@ -5,12 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
 
-	"nodevet/probes"
-	"nodevet/probes/system"
+	"nodevet/probes/checks/custom"
+	"nodevet/probes/health"
+	"nodevet/probes/kubelet"
+	"nodevet/probes/node"
 	"nodevet/probes/words"
 )
 
@@ -26,16 +29,16 @@ type Override struct {
 // OverrideSettings are those that can differ by pool. A list replaces the earlier one, but checks are added, or
 // replaced by their id. A map is merged key by key.
 type OverrideSettings struct {
-	Profile        *string     `json:"profile"`
-	Only           []string    `json:"only"`
-	Skip           []string    `json:"skip"`
-	KubeletConfig  *string     `json:"kubeletConfig"`
-	KubeletVersion *string     `json:"kubeletVersion"`
-	CRIEndpoint    *string     `json:"criEndpoint"`
-	DockerHost     *string     `json:"dockerHost"`
-	DockerEditions []string    `json:"dockerEditions"`
-	Logs           system.Logs `json:"logs"`
-	Role           *string     `json:"role"`
+	Profile        *string           `json:"profile"`
+	Only           []string          `json:"only"`
+	Skip           []string          `json:"skip"`
+	KubeletConfig  *string           `json:"kubeletConfig"`
+	KubeletVersion *string           `json:"kubeletVersion"`
+	CRIEndpoint    *string           `json:"criEndpoint"`
+	DockerHost     *string           `json:"dockerHost"`
+	DockerEditions []string          `json:"dockerEditions"`
+	Logs           node.LogLocations `json:"logs"`
+	Role           *string           `json:"role"`
 
 	Intervals struct {
 		Fast   *Duration `json:"fast"`
@@ -48,13 +51,13 @@ type OverrideSettings struct {
 		Warn    *Duration `json:"warn"`
 		Recover *Duration `json:"recover"`
 	} `json:"holds"`
-	WarningMargins  map[probes.ID]probes.Amount `json:"warningMargins"`
-	Floors          map[probes.ID]probes.Amount `json:"floors"`
-	ForecastHorizon *Duration                   `json:"forecastHorizon"`
+	WarningMargins  map[health.ID]kubelet.Amount `json:"warningMargins"`
+	Floors          map[health.ID]kubelet.Amount `json:"floors"`
+	ForecastHorizon *Duration                    `json:"forecastHorizon"`
 
-	Checks      []system.CustomCheck `json:"checks"`
-	MaxPrograms *int                 `json:"maxPrograms"`
-	Unfit       Unfit                `json:"unfit"`
+	Checks      []custom.Spec `json:"checks"`
+	MaxPrograms *int          `json:"maxPrograms"`
+	Unfit       Unfit         `json:"unfit"`
 }
 
 // Title is how the override is named to people.
@@ -63,12 +66,35 @@ func (o *Override) Title() string { return words.Line(cmp.Or(o.Name, o.Selector)
 // ForLabels returns the settings for a node with these labels, and names the overrides that apply, in order.
 func (c *Config) ForLabels(nodeLabels map[string]string) (*Config, []string) {
 	var applied []string
-	for i, all := 0, c.Overrides; i < len(all) && nodeLabels != nil; i++ {
-		if selector, err := labels.Parse(all[i].Selector); err == nil && selector.Matches(labels.Set(nodeLabels)) {
+	for i, all := 0, c.Overrides; i < len(all); i++ {
+		if c.selects(&all[i], nodeLabels) {
 			c, applied = c.With(&all[i].Settings), append(applied, all[i].Title())
 		}
 	}
 	return c, applied
+}
+
+func (c *Config) selects(o *Override, nodeLabels map[string]string) bool {
+	if c.Applied != nil {
+		return slices.Contains(c.Applied, o.Title())
+	}
+	selector, err := labels.Parse(o.Selector)
+	return err == nil && nodeLabels != nil && selector.Matches(labels.Set(nodeLabels))
+}
+
+// Pin sets a field of the config, and takes that key out of the overrides, which are only part of the file.
+func Pin[T any](c *Config, setting *T, value T) {
+	*setting = value
+	for field, own := range reflect.ValueOf(c).Elem().Fields() {
+		if own.Addr().Interface() != any(setting) {
+			continue
+		}
+		for i := range c.Overrides {
+			if twin := reflect.ValueOf(&c.Overrides[i].Settings).Elem().FieldByName(field.Name); twin.IsValid() {
+				twin.SetZero()
+			}
+		}
+	}
 }
 
 // With returns a copy of the config with the settings laid over it.
@@ -94,12 +120,12 @@ func (c *Config) With(s *OverrideSettings) *Config {
 	replaceList(&next.DockerEditions, s.DockerEditions)
 	replaceList(&next.Unfit.Conditions, s.Unfit.Conditions)
 	replaceList(&next.Unfit.Ignore, s.Unfit.Ignore)
-	next.Logs = system.Logs{
+	next.Logs = node.LogLocations{
 		Kubelet: cmp.Or(s.Logs.Kubelet, c.Logs.Kubelet), Runtime: cmp.Or(s.Logs.Runtime, c.Logs.Runtime), Docker: cmp.Or(s.Logs.Docker, c.Logs.Docker),
 	}
 	next.WarningMargins, next.Floors = merged(c.WarningMargins, s.WarningMargins), merged(c.Floors, s.Floors)
-	next.Checks = append(slices.DeleteFunc(slices.Clone(c.Checks), func(earlier system.CustomCheck) bool {
-		return slices.ContainsFunc(s.Checks, func(later system.CustomCheck) bool { return later.ID == earlier.ID })
+	next.Checks = append(slices.DeleteFunc(slices.Clone(c.Checks), func(earlier custom.Spec) bool {
+		return slices.ContainsFunc(s.Checks, func(later custom.Spec) bool { return later.ID == earlier.ID })
 	}), s.Checks...)
 	return &next
 }
@@ -116,15 +142,15 @@ func replaceList(setting *[]string, given []string) {
 	}
 }
 
-func merged(earlier, later map[probes.ID]probes.Amount) map[probes.ID]probes.Amount {
-	all := map[probes.ID]probes.Amount{}
+func merged(earlier, later map[health.ID]kubelet.Amount) map[health.ID]kubelet.Amount {
+	all := map[health.ID]kubelet.Amount{}
 	maps.Copy(all, earlier)
 	maps.Copy(all, later)
 	return all
 }
 
 // EveryCheck lists the user's checks of every pool.
-func (c *Config) EveryCheck() []system.CustomCheck {
+func (c *Config) EveryCheck() []custom.Spec {
 	all := slices.Clone(c.Checks)
 	for i := range c.Overrides {
 		all = append(all, c.Overrides[i].Settings.Checks...)

@@ -11,15 +11,16 @@ import (
 
 	kjson "sigs.k8s.io/json"
 
-	"nodevet/probes"
+	"nodevet/probes/health"
+	"nodevet/probes/kubelet"
 	"nodevet/probes/words"
 )
 
 const shortestInterval = 50 * time.Millisecond
 
 func (c *Config) validate() error {
-	if c.APIVersion != probes.APIVersion {
-		return fmt.Errorf("apiVersion is %q, and this nodevet reads %q", c.APIVersion, probes.APIVersion)
+	if c.APIVersion != health.APIVersion {
+		return fmt.Errorf("apiVersion is %q, and this nodevet reads %q", c.APIVersion, health.APIVersion)
 	}
 	if c.Kind != "" && c.Kind != kind {
 		return fmt.Errorf("kind is %q, and a nodevet config has kind %q", c.Kind, kind)
@@ -42,9 +43,9 @@ func (c *Config) validateSettings() error {
 	return errors.Join(validateSignals("warningMargins", c.WarningMargins), validateSignals("floors", c.Floors), c.Taints.Validate())
 }
 
-func validateSignals(key string, amounts map[probes.ID]probes.Amount) error {
+func validateSignals(key string, amounts map[health.ID]kubelet.Amount) error {
 	for signal := range amounts {
-		if valid := append(probes.Signals(), probes.HandlesAvailable); !slices.Contains(valid, signal) {
+		if valid := append(health.Signals(), health.HandlesAvailable); !slices.Contains(valid, signal) {
 			return fmt.Errorf("%s: %w", key, words.Unknown("signal", string(signal), valid))
 		}
 	}

@@ -1,4 +1,4 @@
-// Package findings defines what the agent stores on its Node: the condition types and the annotation.
+// Package findings defines what the agent stores on its Node, and reads it back.
 package findings
 
 import (
@@ -6,7 +6,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"nodevet/probes"
+	"nodevet/agent/changes"
+	"nodevet/probes/description"
+	"nodevet/probes/health"
 )
 
 // Heartbeat is the longest that a running agent leaves its findings unwritten, unless it is configured otherwise.
@@ -31,30 +33,42 @@ type Findings struct {
 	// History holds the latest changes to the Node's taints, oldest first.
 	History []TaintChange `json:"history,omitempty"`
 	// Occurrences and Incidents are the latest ones, oldest first.
-	Occurrences []probes.Occurrence `json:"occurrences,omitempty"`
-	Incidents   []probes.Incident   `json:"incidents,omitempty"`
+	Occurrences []health.Occurrence `json:"occurrences,omitempty"`
+	Incidents   []health.Incident   `json:"incidents,omitempty"`
 	// OccurrenceTotals counts all occurrences, those no longer listed too.
-	OccurrenceTotals map[probes.Reason]int `json:"occurrenceTotals,omitempty"`
+	OccurrenceTotals map[health.Reason]int `json:"occurrenceTotals,omitempty"`
 	// Checkpoints says, for each source, how far the counts reach.
 	Checkpoints map[string]string `json:"checkpoints,omitempty"`
 	// Silences are those in force, and SilenceError says what is wrong with the annotation that holds them.
-	Silences     []probes.Silence `json:"silences,omitempty"`
+	Silences     []health.Silence `json:"silences,omitempty"`
 	SilenceError string           `json:"silenceError,omitempty"`
+	// SilenceEnds has the end of each silence that was given as a duration, past ones too, so that none starts again.
+	SilenceEnds map[string]time.Time `json:"silenceEnds,omitempty"`
 	// Overrides names those of the config that apply, in order.
 	Overrides []string `json:"overrides,omitempty"`
+	// Description holds the host's settings, and Changes their history, oldest first.
+	Description description.Packed `json:"description,omitempty"`
+	Changes     []changes.Change   `json:"changes,omitempty"`
+	// Worked says, for each problem that nodes can share, when this one last showed that it is free of it.
+	Worked map[health.Reason]time.Time `json:"worked,omitempty"`
 	// CustomConditions lists the user's own conditions that an agent has put on this Node.
 	CustomConditions []corev1.NodeConditionType `json:"customConditions,omitempty"`
+	Omitted          Omitted                    `json:"omitted,omitzero"`
 }
 
 // Finding is a result and the time for which it held.
 type Finding struct {
-	probes.Result
-	Area  probes.Area `json:"area"`
+	health.Result
+	Area  health.Area `json:"area"`
 	Since time.Time   `json:"since"`
 	// Until is when the host recovered. It is zero while the problem lasts.
 	Until time.Time `json:"until,omitzero"`
 	// Relapsed marks a failure that came back within minutes, and so must stay away for longer to clear.
 	Relapsed bool `json:"relapsed,omitempty"`
+	// AfterChange is a fact and no cause, such as "began 40 seconds after kubelet maxPods changed from 110 to 37".
+	AfterChange string `json:"afterChange,omitempty"`
+	// Peers is set for a failure that a shared service could cause, once other nodes have been looked at.
+	Peers *Peers `json:"peers,omitempty"`
 }
 
 // Stale reports whether the agent has missed its heartbeat, so that the findings may no longer be true.

@@ -1,6 +1,10 @@
 package findings
 
-import corev1 "k8s.io/api/core/v1"
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"nodevet/agent/conditions"
+)
 
 // Traces is what an agent has written to one Node.
 type Traces struct {
@@ -13,7 +17,7 @@ type Traces struct {
 func TracesOn(node *corev1.Node) (Traces, bool) {
 	traces := Traces{Node: node.Name, Conditions: []corev1.NodeConditionType{}}
 	_, traces.Annotation = node.Annotations[Annotation]
-	for _, kind := range ConditionTypes() {
+	for _, kind := range conditions.Types() {
 		if Condition(node, kind) != nil {
 			traces.Conditions = append(traces.Conditions, kind)
 		}

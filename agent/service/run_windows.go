@@ -1,25 +1,35 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"time"
 
 	"golang.org/x/sys/windows"
 	"golang.org/x/sys/windows/svc"
+
+	"nodevet/agent/state"
 )
 
-// stopPatience is how long the agent may take to wind up. A check stuck in the kernel must not hold up a shutdown.
-const stopPatience = 5 * time.Second
+// stopTimeout is how long the agent may take to wind up. A check stuck in the kernel must not hold up a shutdown.
+const stopTimeout = 5 * time.Second
 
 // Work is what a service does until its context ends. It prints results and slog's text records.
 type Work func(ctx context.Context, results, logs io.Writer) error
 
 // Run hands this process to the Windows service manager, and does the work until told to stop.
 func Run(ctx context.Context, work Work) error {
+	// Only SYSTEM and administrators may write to SYSTEM's profile.
+	stateDir := filepath.Join(os.Getenv("SystemRoot"), `System32\config\systemprofile\AppData\Local`, Name)
+	if err := os.Setenv(state.Variable, cmp.Or(os.Getenv(state.Variable), stateDir)); err != nil {
+		return err
+	}
 	h := &handler{ctx: ctx, work: work}
 	err := svc.Run(Name, h)
 	if errors.Is(err, windows.ERROR_FAILED_SERVICE_CONTROLLER_CONNECT) {
@@ -68,11 +78,11 @@ func (h *handler) supervise(logs *logs, requests <-chan svc.ChangeRequest, statu
 				status <- request.CurrentStatus
 				continue
 			}
-			status <- svc.Status{State: svc.StopPending, WaitHint: uint32(2 * stopPatience.Milliseconds())}
+			status <- svc.Status{State: svc.StopPending, WaitHint: uint32(2 * stopTimeout.Milliseconds())}
 			stop()
 			select {
 			case <-done:
-			case <-time.After(stopPatience):
+			case <-time.After(stopTimeout):
 			}
 			return nil
 		}

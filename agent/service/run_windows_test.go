@@ -65,7 +65,7 @@ func TestWindowsServiceEnds(t *testing.T) {
 		wantAfter time.Duration
 	}{
 		"at once when stopped": {work: func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() }, stop: true},
-		"though it is stuck":   {work: func(context.Context) error { time.Sleep(time.Hour); return nil }, stop: true, wantAfter: stopPatience},
+		"though it is stuck":   {work: func(context.Context) error { time.Sleep(time.Hour); return nil }, stop: true, wantAfter: stopTimeout},
 		"with its error":       {work: func(context.Context) error { return errors.New("bad config") }, wantErr: "bad config"},
 		"with its panic":       {work: func(context.Context) error { panic("oops") }, wantErr: "panic: oops"},
 	} {

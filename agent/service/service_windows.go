@@ -10,6 +10,8 @@ import (
 	"golang.org/x/sys/windows/svc"
 	"golang.org/x/sys/windows/svc/eventlog"
 	"golang.org/x/sys/windows/svc/mgr"
+
+	"nodevet/probes/wait"
 )
 
 // ManagedFlag tells the agent that the service manager started it, which cannot be told reliably from inside.
@@ -153,10 +155,8 @@ func poll(ctx context.Context, service *mgr.Service, finished func(svc.State) (b
 		if done, err := finished(status.State); done {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !wait.Sleep(ctx, pollEvery) {
 			return ctx.Err()
-		case <-time.After(pollEvery):
 		}
 	}
 }

@@ -7,10 +7,11 @@ import (
 	"strings"
 	"unicode"
 
+	"nodevet/agent/conditions"
 	"nodevet/agent/config"
-	"nodevet/agent/internal/conditions"
-	"nodevet/probes"
-	"nodevet/probes/system"
+	"nodevet/probes/checks/custom"
+	"nodevet/probes/health"
+	"nodevet/probes/node"
 	"nodevet/probes/words"
 )
 
@@ -18,10 +19,10 @@ import (
 const mostConditions = 64
 
 // withCustom adds the user's checks, and names the settings that are not honoured.
-func (s *targets) withCustom(c *config.Config, stage probes.Stage, all []probes.Probe) ([]probes.Probe, []string, error) {
-	all, notes, err := system.WithCustom(all, system.CustomChecks{
-		Host: s.host, Checks: c.Checks, NPDFiles: c.NPDConfigs, Dir: c.Dir, MaxPrograms: c.MaxPrograms, Continuous: s.continuous,
-		Runs: func(p *probes.Probe) bool { return isSelected(p, c.Only, c.Skip, stage) },
+func withCustom(c *config.Config, env *node.Env, all []health.Check) ([]health.Check, []string, error) {
+	all, notes, err := custom.Attach(all, custom.Declared{
+		Host: env.Host, Checks: c.Checks, NPDFiles: c.NPDConfigs, Dir: c.Dir, MaxPrograms: c.MaxPrograms, Continuous: env.Continuous,
+		Runs: func(p *health.Check) bool { return isSelected(p, c.Only, c.Skip, env.Stage) },
 	})
 	if err != nil {
 		return nil, nil, err
@@ -43,21 +44,23 @@ func (s *targets) withCustom(c *config.Config, stage probes.Stage, all []probes.
 }
 
 // knownIDs has the checks of other pools too, which one config may name for all.
-func knownIDs(c *config.Config, all []probes.Probe) []probes.ID {
-	var ids []probes.ID
+func knownIDs(c *config.Config, all []health.Check) []health.ID {
+	var ids []health.ID
 	for i := range all {
 		ids = append(ids, all[i].ID)
 	}
 	for _, check := range c.EveryCheck() {
-		ids = append(ids, probes.ID(check.ID))
+		ids = append(ids, health.ID(check.ID))
 	}
 	return ids
 }
 
-func validateUnfit(c *config.Config, own []string, ids []probes.ID) error {
+func validateUnfit(c *config.Config, own []string, ids []health.ID) error {
 	valid := append([]string{conditions.DefaultChoice}, own...)
 	for _, entry := range conditions.Table() {
-		valid = append(valid, string(entry.Type))
+		if entry.Area != health.NextStart { // A repair would be the very thing that breaks such a node.
+			valid = append(valid, string(entry.Type))
+		}
 	}
 	for _, check := range c.EveryCheck() {
 		valid = append(valid, cmp.Or(check.Condition, conditions.DefaultChoice))
@@ -80,7 +83,7 @@ func validateOverrides(c *config.Config) error {
 	for i := range c.Overrides {
 		pool := c.With(&c.Overrides[i].Settings)
 		pool.KubeletConfig = "" // It may be only on that pool's hosts.
-		if _, err := assemble(pool, probes.Always, false, &probes.ClusterView{}); err != nil {
+		if _, err := assemble(pool, node.Options{}); err != nil {
 			return fmt.Errorf("overrides: %s: %w", c.Overrides[i].Title(), err)
 		}
 	}

@@ -6,15 +6,15 @@ import (
 	"strings"
 
 	"nodevet/agent/config"
-	"nodevet/probes"
+	"nodevet/probes/health"
 	"nodevet/probes/words"
 )
 
-func selectProbes(all []probes.Probe, c *config.Config, stage probes.Stage) ([]probes.Probe, error) {
+func selectChecks(all []health.Check, c *config.Config, stage health.Stage) ([]health.Check, error) {
 	if err := validateSelectors(knownIDs(c, all), slices.Concat(c.Only, c.Skip)); err != nil {
 		return nil, err
 	}
-	selected := slices.DeleteFunc(all, func(p probes.Probe) bool { return !isSelected(&p, c.Only, c.Skip, stage) })
+	selected := slices.DeleteFunc(all, func(p health.Check) bool { return !isSelected(&p, c.Only, c.Skip, stage) })
 	if len(selected) == 0 {
 		return nil, errors.New("--only and --skip leave no check that this command runs")
 	}
@@ -22,14 +22,13 @@ func selectProbes(all []probes.Probe, c *config.Config, stage probes.Stage) ([]p
 }
 
 // isSelected reports whether a check belongs to the stage, only names it (if it names any), and skip does not.
-func isSelected(p *probes.Probe, only, skip []string, stage probes.Stage) bool {
-	otherStage := stage != probes.Always && p.Stage != probes.Always && p.Stage != stage
-	return !otherStage && (len(only) == 0 || slices.ContainsFunc(only, p.ID.Within)) && !slices.ContainsFunc(skip, p.ID.Within)
+func isSelected(p *health.Check, only, skip []string, stage health.Stage) bool {
+	return p.RunsAt(stage) && (len(only) == 0 || slices.ContainsFunc(only, p.ID.Within)) && !slices.ContainsFunc(skip, p.ID.Within)
 }
 
-func validateSelectors(ids []probes.ID, selectors []string) error {
+func validateSelectors(ids []health.ID, selectors []string) error {
 	for _, selector := range selectors {
-		if !slices.ContainsFunc(ids, func(id probes.ID) bool { return id.Within(selector) }) {
+		if !slices.ContainsFunc(ids, func(id health.ID) bool { return id.Within(selector) }) {
 			return words.Unknown("check", selector, validSelectors(ids))
 		}
 	}
@@ -37,7 +36,7 @@ func validateSelectors(ids []probes.ID, selectors []string) error {
 }
 
 // validSelectors lists what --only and --skip accept: every id, and every first part of one.
-func validSelectors(ids []probes.ID) []string {
+func validSelectors(ids []health.ID) []string {
 	var selectors []string
 	for _, id := range ids {
 		group, _, _ := strings.Cut(string(id), ".")

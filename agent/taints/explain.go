@@ -11,7 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"nodevet/agent/findings"
-	"nodevet/probes"
+	"nodevet/probes/health"
 	"nodevet/probes/words"
 )
 
@@ -40,7 +40,7 @@ type Explanation struct {
 	Cause  string `json:"cause"`
 	Remedy string `json:"remedy"`
 	// Check is the host check that accounts for the taint, if one does.
-	Check probes.ID `json:"check,omitempty"`
+	Check health.ID `json:"check,omitempty"`
 	// Since is when the taint was added, where the Node shows that.
 	Since time.Time `json:"since,omitzero"`
 	// Returns is true if the owner puts the taint back when someone removes it.
@@ -132,7 +132,7 @@ func (x explainer) explain(taint corev1.Taint, entry Entry) Explanation {
 		e.Cause += "; the node has no provider ID"
 	}
 	e.Fault = e.Class == Fault && e.Reason != reasonStarting && e.Reason != reasonShuttingDown || taint.Key == Uninitialized && e.Overdue
-	e.Owner, e.Cause, e.Remedy = words.Line(e.Owner, maxName), clause(e.Cause), clause(e.Remedy)
+	e.Owner, e.Cause, e.Remedy = words.Line(e.Owner, maxName), Clause(e.Cause), Clause(e.Remedy)
 	return e
 }
 
@@ -205,4 +205,5 @@ func (x explainer) at(t time.Time) string {
 	return words.Moment(t)
 }
 
-func clause(text string) string { return words.Line(strings.TrimRight(text, ". \n"), maxText) }
+// Clause makes outside text fit to stand within a sentence.
+func Clause(text string) string { return words.Line(strings.TrimRight(text, ". \n"), maxText) }

@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nodevet/agent/findings"
-	"nodevet/probes"
+	"nodevet/probes/health"
 )
 
 var now = time.Date(2026, 3, 9, 12, 0, 0, 0, time.UTC)
@@ -37,8 +37,8 @@ func born(key string, age time.Duration) *corev1.Node {
 	return with(tainted(key, age), func(n *corev1.Node) { n.CreationTimestamp = ago(age) })
 }
 
-func failing(id probes.ID, area probes.Area, reason probes.Reason) findings.Finding {
-	result := probes.Failed(reason, "measured %s", id).WithRemedy("mend it")
+func failing(id health.ID, area health.Area, reason health.Reason) findings.Finding {
+	result := health.Failed(reason, "measured %s", id).WithRemedy("mend it")
 	result.ID = id
 	return findings.Finding{Result: result, Area: area}
 }
@@ -54,11 +54,11 @@ func recovered(age time.Duration, f findings.Finding) *findings.Findings {
 
 func TestEachTaintGetsItsCause(t *testing.T) {
 	const disk, notReady, unreachable = corev1.TaintNodeDiskPressure, corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable
-	full := failing(probes.NodeFSAvailable, probes.Disk, probes.ReasonBelowEvictionThreshold)
-	dead := failing(probes.KubeletHealth, probes.Kubelet, probes.ReasonKubeletNotRunning)
-	noNetwork := failing(probes.RuntimeHealth, probes.Runtime, probes.ReasonNetworkNotReady)
+	full := failing(health.NodeFSAvailable, health.Disk, health.ReasonBelowEvictionThreshold)
+	dead := failing(health.KubeletHealth, health.Kubelet, health.ReasonKubeletNotRunning)
+	noNetwork := failing(health.RuntimeHealth, health.Runtime, health.ReasonNetworkNotReady)
 	unreadable := full
-	unreadable.Status = probes.Unknown
+	unreadable.Status = health.Unknown
 	healed := func(age time.Duration) *corev1.Node {
 		return with(tainted(disk, age), func(n *corev1.Node) { n.Status.Conditions[0].Status = corev1.ConditionFalse })
 	}
@@ -75,7 +75,7 @@ func TestEachTaintGetsItsCause(t *testing.T) {
 		"lingering too long":  {tainted(disk, time.Hour), recovered(20*time.Minute, full), "Overdue", "should have lifted", true},
 		"earlier incident":    {tainted(disk, time.Minute), recovered(4*time.Minute, full), "NoHostCause", "its own words", true},
 		"another area":        {tainted(corev1.TaintNodeMemoryPressure, time.Minute), said(0, full), "NoHostCause", `no cause; the kubelet says "its own words"`, true},
-		"floor never taints":  {tainted(disk, time.Minute), said(0, failing(probes.NodeFSInodesFree, probes.Disk, probes.ReasonBelowFloor)), "NoHostCause", "no cause", true},
+		"floor never taints":  {tainted(disk, time.Minute), said(0, failing(health.NodeFSInodesFree, health.Disk, health.ReasonBelowFloor)), "NoHostCause", "no cause", true},
 		"could not look":      {tainted(disk, time.Minute), said(0, unreadable), "HostUnreadable", "could not look", true},
 		"condition just gone": {healed(time.Second), nil, "Recovered", "about to lift", true},
 		"condition long gone": {healed(time.Hour), nil, "Overdue", "no matching condition", true},
@@ -84,9 +84,9 @@ func TestEachTaintGetsItsCause(t *testing.T) {
 		"dead kubelet":        {tainted(unreachable, time.Minute), said(0, dead), "KubeletNotRunning", "nodevet's agent says", true},
 		"unheard kubelet":     {tainted(unreachable, time.Minute), said(0), "NoHostCause", "the machine is up", true},
 		"switched off":        {tainted(unreachable, time.Minute), said(3 * time.Minute), "HostSilent", "probably switched off", true},
-		"unrelated docker":    {tainted(notReady, time.Minute), said(0, failing(probes.DockerEngine, probes.Runtime, "Down")), "NoHostCause", "its own words", true},
+		"unrelated docker":    {tainted(notReady, time.Minute), said(0, failing(health.DockerEngine, health.Runtime, "Down")), "NoHostCause", "its own words", true},
 		"new node":            {born(notReady, 5*time.Second), said(0, noNetwork), "Starting", "starting up", false},
-		"new node, no daemon": {born(notReady, 5*time.Second), said(0, failing(probes.RuntimeHealth, probes.Runtime, "Down")), "Down", "measured", true},
+		"new node, no daemon": {born(notReady, 5*time.Second), said(0, failing(health.RuntimeHealth, health.Runtime, "Down")), "Down", "measured", true},
 		"never got a network": {born(notReady, time.Hour), said(0, noNetwork), "NetworkNotReady", "measured", true},
 		"cordon":              {tainted(corev1.TaintNodeUnschedulable, 0), said(0), "Cordoned", "kubectl uncordon w1", false},
 		"cordon, no taint":    {with(tainted(corev1.TaintNodeUnschedulable, 0), func(n *corev1.Node) { n.Spec.Taints = nil }), nil, "Cordoned", "cordoned", false},

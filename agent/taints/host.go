@@ -10,8 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"nodevet/agent/findings"
-	"nodevet/agent/internal/incident"
-	"nodevet/probes"
+	"nodevet/agent/incident"
+	"nodevet/probes/health"
 	"nodevet/probes/words"
 )
 
@@ -20,28 +20,28 @@ const (
 	defaultLinger = 5 * time.Minute
 	// statusPeriod is how long a working kubelet takes to notice and report a recovery.
 	statusPeriod = 20 * time.Second
-	// agentLag is ample for a running agent to answer a new taint.
-	agentLag = 15 * time.Second
+	// AgentLag is ample for a running agent to answer a new taint.
+	AgentLag = 15 * time.Second
 )
 
 // bearsOn reports whether a check can account for the taint.
 func (x explainer) bearsOn(m mirror, f findings.Finding) bool {
-	// A kernel, disk or network fault can be what stops the kubelet, or be all that is seen when it goes quiet.
-	if m.condition == corev1.NodeReady && f.Status == probes.Fail &&
-		(f.Area == probes.Kernel || f.Area == probes.Network || f.Area == probes.Hardware && f.ID != "hardware.gpu" || f.ID == "disk.filesystems") {
+	// Starvation, or a kernel, disk or network fault, can be what stops the kubelet, or be all that is seen when it goes quiet.
+	if m.condition == corev1.NodeReady && f.Status == health.Fail &&
+		(f.Area == health.Kernel || f.Area == health.Starvation || f.Area == health.Network || f.Area == health.Hardware && f.ID != "hardware.gpu" || f.ID == "disk.filesystems") {
 		return true
 	}
 	switch m.key {
 	case corev1.TaintNodeUnreachable:
-		return f.Area == probes.Kubelet
+		return f.Area == health.Kubelet && f.ID != health.KubeletServing
 	case corev1.TaintNodeNetworkUnavailable:
-		return f.Reason == probes.ReasonNetworkNotReady
+		return f.Reason == health.ReasonNetworkNotReady
 	case corev1.TaintNodeNotReady:
 		// A Docker engine beside containerd is nothing to the kubelet.
 		usesDocker := strings.HasPrefix(x.node.Status.NodeInfo.ContainerRuntimeVersion, "docker:")
-		return f.ID == probes.RuntimeHealth || f.ID == probes.KubeletHealth || f.ID == probes.DockerEngine && usesDocker
+		return f.ID == health.RuntimeHealth || f.ID == health.KubeletHealth || f.ID == health.DockerEngine && usesDocker
 	}
-	return f.Area == m.pressure && slices.Contains(probes.Signals(), f.ID) && f.Reason != probes.ReasonBelowFloor
+	return f.Area == m.pressure && slices.Contains(health.Signals(), f.ID) && f.Reason != health.ReasonBelowFloor
 }
 
 func (x explainer) bearing(m mirror, list []findings.Finding) []findings.Finding {
@@ -54,7 +54,7 @@ func (x explainer) causes(m mirror) []findings.Finding {
 		return nil
 	}
 	all := slices.DeleteFunc(x.bearing(m, x.found.Checks), func(f findings.Finding) bool {
-		return f.Status != probes.Fail && f.Reason != probes.ReasonBelowMinimumReclaim && f.Reason != probes.ReasonNetworkNotReady
+		return f.Status != health.Fail && f.Reason != health.ReasonBelowMinimumReclaim && f.Reason != health.ReasonNetworkNotReady
 	})
 	// A consequence repeats its cause's words, so one of the two is enough.
 	roots := slices.DeleteFunc(slices.Clone(all), func(f findings.Finding) bool {
@@ -85,14 +85,14 @@ func (x explainer) explainFromHost(e *Explanation, m mirror, condition *corev1.N
 // explainFromNode uses the Node alone.
 func (x explainer) explainFromNode(e *Explanation, m mirror, condition *corev1.NodeCondition, said string) {
 	switch m.pressure {
-	case probes.Memory:
+	case health.Memory:
 		e.Cause += x.capacity(corev1.ResourceMemory, " (it has %s in all)")
 		if x.node.Name == "docker-desktop" || strings.Contains(x.node.Status.NodeInfo.OSImage, "Docker Desktop") {
 			e.Remedy = "give Docker Desktop more memory (Settings > Resources, or memory= in .wslconfig under WSL 2), or stop containers that you do not need"
 		}
-	case probes.Disk:
+	case health.Disk:
 		e.Cause += x.capacity(corev1.ResourceEphemeralStorage, " (the kubelet's filesystem is %s in all)")
-	case probes.PIDs:
+	case health.PIDs:
 	default: // Under pressure the kubelet's message only repeats the taint's name.
 		e.Cause += said
 	}
@@ -118,14 +118,14 @@ func messages(list []findings.Finding) string {
 	const most = 2
 	var texts []string
 	for _, f := range list[:min(len(list), most)] {
-		texts = append(texts, clause(f.Message))
+		texts = append(texts, Clause(f.Message))
 	}
 	return strings.Join(slices.Compact(texts), "; also, ")
 }
 
 func (x explainer) explainUnseen(e *Explanation, m mirror, said string) {
 	e.Reason, e.Cause = "NoHostCause", "the host shows no cause"+said
-	if near := x.bearing(m, x.found.Checks); len(near) > 0 && near[0].Status == probes.Unknown {
+	if near := x.bearing(m, x.found.Checks); len(near) > 0 && near[0].Status == health.Unknown {
 		e.Reason, e.Cause = "HostUnreadable", "the agent could not look ("+messages(near[:1])+")"+said
 	} else if len(near) > 0 {
 		e.Cause += "; the nearest finding is: " + messages(near[:1])

@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"nodevet/agent/findings"
-	"nodevet/probes"
+	"nodevet/probes/health"
 	"nodevet/probes/words"
 )
 
@@ -28,15 +28,15 @@ type mirror struct {
 	condition corev1.NodeConditionType // empty for a cordon, which follows spec.unschedulable
 	status    corev1.ConditionStatus
 	// pressure is the area whose eviction signals set the condition.
-	pressure probes.Area
+	pressure health.Area
 }
 
 var mirrors = []mirror{
 	{corev1.TaintNodeNotReady, corev1.NodeReady, corev1.ConditionFalse, ""},
 	{corev1.TaintNodeUnreachable, corev1.NodeReady, corev1.ConditionUnknown, ""},
-	{corev1.TaintNodeMemoryPressure, corev1.NodeMemoryPressure, corev1.ConditionTrue, probes.Memory},
-	{corev1.TaintNodeDiskPressure, corev1.NodeDiskPressure, corev1.ConditionTrue, probes.Disk},
-	{corev1.TaintNodePIDPressure, corev1.NodePIDPressure, corev1.ConditionTrue, probes.PIDs},
+	{corev1.TaintNodeMemoryPressure, corev1.NodeMemoryPressure, corev1.ConditionTrue, health.Memory},
+	{corev1.TaintNodeDiskPressure, corev1.NodeDiskPressure, corev1.ConditionTrue, health.Disk},
+	{corev1.TaintNodePIDPressure, corev1.NodePIDPressure, corev1.ConditionTrue, health.PIDs},
 	{corev1.TaintNodeNetworkUnavailable, corev1.NodeNetworkUnavailable, corev1.ConditionTrue, ""},
 	{key: corev1.TaintNodeUnschedulable},
 }
@@ -110,7 +110,7 @@ func (x explainer) startingUp(m mirror, condition *corev1.NodeCondition) bool {
 	}
 	neverWell := condition == nil || !m.due(x.node) || condition.LastTransitionTime.Sub(created) < registrationSkew
 	return neverWell && !slices.ContainsFunc(x.causes(m), func(f findings.Finding) bool {
-		return f.Reason != probes.ReasonNetworkNotReady && f.Reason != probes.ReasonStarting
+		return f.Reason != health.ReasonNetworkNotReady && f.Reason != health.ReasonStarting
 	})
 }
 

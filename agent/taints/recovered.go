@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"nodevet/agent/findings"
-	"nodevet/agent/internal/incident"
-	"nodevet/probes"
+	"nodevet/agent/incident"
+	"nodevet/probes/health"
 	"nodevet/probes/words"
 )
 
@@ -28,7 +28,7 @@ func (x explainer) explainRecovered(e *Explanation, m mirror, said string) bool 
 		lifts, why = lifts.Add(linger), "the kubelet holds it for "+words.Span(linger)+" (evictionPressureTransitionPeriod)"
 	}
 	e.Check = last.ID
-	was := "The cause was: " + clause(last.Message) + incident.Relapses(x.found.Incidents, last.ID)
+	was := "The cause was: " + Clause(last.Message) + incident.Relapses(x.found.Incidents, last.ID)
 	if x.now.After(lifts.Add(2 * controllerLag)) {
 		e.Overdue, e.Reason = true, reasonOverdue
 		e.Cause = fmt.Sprintf("the host recovered at %s and the taint should have lifted by now%s. %s", x.at(last.Until), said, was)
@@ -45,7 +45,7 @@ func (x explainer) explainRecovered(e *Explanation, m mirror, said string) bool 
 }
 
 // Relapsing reports whether a check has failed so often lately that it is likely to fail again.
-func Relapsing(past probes.Incident, now time.Time) bool {
+func Relapsing(past health.Incident, now time.Time) bool {
 	const loop = 3
 	return past.Count >= loop && incident.Current(past, now)
 }
@@ -58,9 +58,9 @@ func (x explainer) explainRelapsing(e *Explanation, last findings.Finding) bool 
 	}
 	e.Reason = reasonRelapsing
 	e.Cause = fmt.Sprintf("the host recovered at %s, but the fault keeps returning%s. The last cause was: %s",
-		x.at(last.Until), incident.Relapses(x.found.Incidents, last.ID), clause(last.Message))
+		x.at(last.Until), incident.Relapses(x.found.Incidents, last.ID), Clause(last.Message))
 	switch culprit, found := incident.Recurring(x.found.Incidents[i]); {
-	case found && culprit.Kind == probes.ConsumerPod:
+	case found && culprit.Kind == health.ConsumerPod:
 		e.Remedy = fmt.Sprintf("give %s a limit on what it uses, or scale it down; each eviction only makes room for its next pod", incident.Name(culprit))
 	case found:
 		e.Remedy = fmt.Sprintf("stop %s from growing again; until then the taint will keep coming back", incident.Name(culprit))

@@ -8,25 +8,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"nodevet/agent/findings"
-	"nodevet/agent/inventory"
-	"nodevet/probes"
-	"nodevet/probes/words"
+	"nodevet/probes/health"
 )
 
 // missedReports is three of the status reports that a steady kubelet sends every five minutes.
 const missedReports = 15 * time.Minute
-
-// Report is the answer to `explain node`.
-type Report struct {
-	APIVersion string `json:"apiVersion"`
-	// AsOf is the time that ages are counted from.
-	AsOf time.Time `json:"asOf"`
-	// FromFiles is true when AsOf is the newest time in a dump rather than now.
-	FromFiles bool         `json:"fromFiles,omitempty"`
-	Nodes     []NodeReport `json:"nodes"`
-	// Unread names what the caller was not allowed to read.
-	Unread []string `json:"unread,omitempty"`
-}
 
 // NodeReport is everything that bears on one node's taints.
 type NodeReport struct {
@@ -48,63 +34,31 @@ type AgentReport struct {
 	// Checks are the results that do not pass.
 	Checks []findings.Finding `json:"checks,omitempty"`
 	// Incidents and Occurrences are what went wrong in the last days, oldest first.
-	Incidents   []probes.Incident   `json:"incidents,omitempty"`
-	Occurrences []probes.Occurrence `json:"occurrences,omitempty"`
+	Incidents   []health.Incident   `json:"incidents,omitempty"`
+	Occurrences []health.Occurrence `json:"occurrences,omitempty"`
+	// Silences are those in force, and Omitted counts what did not fit on the Node.
+	Silences []health.Silence `json:"silences,omitempty"`
+	Omitted  findings.Omitted `json:"omitted,omitzero"`
 }
 
-// Describe explains the given nodes of an inventory.
-func (c Catalogue) Describe(inv *inventory.Inventory, nodes []*corev1.Node, now time.Time) Report {
-	now = inv.AsOf(now).UTC().Truncate(time.Second)
-	report := Report{APIVersion: probes.APIVersion, AsOf: now, FromFiles: !inv.Live, Nodes: []NodeReport{}, Unread: inv.Unread}
-	for _, node := range nodes {
-		report.Nodes = append(report.Nodes, c.describe(inv, node, now))
-	}
-	return report
+// Absence is what the cluster's pods show of an agent that is not at work.
+type Absence struct {
+	// Cause and Remedy are clauses.
+	Cause  string    `json:"cause"`
+	Remedy string    `json:"remedy"`
+	Since  time.Time `json:"since,omitzero"`
 }
 
-func (c Catalogue) describe(inv *inventory.Inventory, node *corev1.Node, now time.Time) NodeReport {
-	found, err := findings.FromNode(node)
-	x := explainer{node: node, found: found, now: now, absence: absenceOf(&inv.Agents, node, found, now)}
-	report := NodeReport{Name: node.Name, Taints: x.explainAll(c), AgentAbsence: x.absence}
-	for i, e := range report.Taints {
-		if e.Key == Uninitialized && e.Overdue {
-			blameCloudController(&report.Taints[i], inv)
-		}
-	}
-	report.Notes = x.notes()
-	if err != nil {
-		report.Notes = append(report.Notes, clause(err.Error()))
-	}
+// Describe explains one node, given what its agent found and why the agent is not at work. Either may be nil.
+func (c Catalogue) Describe(node *corev1.Node, found *findings.Findings, absence *Absence, now time.Time) NodeReport {
+	x := explainer{node: node, found: found, now: now, absence: absence}
+	report := NodeReport{Name: node.Name, Taints: x.explainAll(c), Notes: x.notes(), AgentAbsence: absence}
 	if found != nil {
 		report.Agent = &AgentReport{Time: found.Time, Stale: x.stale(), Checks: found.Checks, Incidents: found.Incidents, Occurrences: found.Occurrences}
+		report.Agent.Silences, report.Agent.Omitted = found.Silences, found.Omitted
 		report.History = found.History
 	}
 	return report
-}
-
-// blameCloudController adds what the cluster's pods show of the controller that should have acted.
-func blameCloudController(e *Explanation, inv *inventory.Inventory) {
-	controllers := inv.CloudControllers()
-	if len(controllers) == 0 {
-		if inv.PodCount() > 0 && len(inv.Unread) == 0 {
-			e.Cause += "; no pod here looks like a cloud controller manager"
-			e.Remedy = "install your cloud's controller manager, which lifts the taint; if these are not cloud machines, drop --cloud-provider=external from the kubelet and join them again"
-		}
-		return
-	}
-	// One that is bound to a node has got furthest, so its state says most.
-	pod := controllers[max(0, slices.IndexFunc(controllers, func(p *corev1.Pod) bool { return p.Spec.NodeName != "" }))]
-	name := "-n " + words.Shell(pod.Namespace) + " " + words.Shell(pod.Name)
-	state, remedy := "is running but has not initialized it", "read the cloud controller's log with `kubectl logs "+name+"`, and correct its version, credentials or configuration; it then lifts the taint itself"
-	switch crashing := slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return c.State.Waiting != nil }); {
-	case pod.Spec.NodeName == "":
-		state, remedy = "is itself waiting for a node", "see what holds that pod with `nodevet explain pod "+name+"`"
-	case pod.Status.Phase == corev1.PodPending:
-		state, remedy = "has not started", "see why with `kubectl describe pod "+name+"`"
-	case crashing:
-		state = "keeps failing"
-	}
-	e.Cause, e.Remedy = clause(fmt.Sprintf("%s; the controller's pod %s/%s %s", e.Cause, pod.Namespace, pod.Name, state)), remedy
 }
 
 func (x explainer) notes() []string {
@@ -129,3 +83,6 @@ func (x explainer) notes() []string {
 	}
 	return notes
 }
+
+// stale reports whether the findings may no longer be true. There must be some.
+func (x explainer) stale() bool { return x.absence != nil || x.found.Stale(x.now) }

@@ -38,5 +38,5 @@ func (x explainer) explainUnreachable(e *Explanation) {
 func (x explainer) agentSilent(since time.Time) bool {
 	answered := x.found.Time.After(since) ||
 		slices.ContainsFunc(x.found.Taints, func(t findings.Taint) bool { return t.Key == corev1.TaintNodeUnreachable })
-	return x.stale() || !answered && x.now.Sub(x.found.Time) > agentLag
+	return x.stale() || !answered && x.now.Sub(x.found.Time) > AgentLag
 }

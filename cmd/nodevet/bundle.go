@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime/debug"
 	"strings"
 	"time"
 
@@ -16,6 +15,7 @@ import (
 	"nodevet/agent/config"
 	"nodevet/cmd/internal/cli"
 	"nodevet/cmd/nodevet/internal/bundle"
+	"nodevet/cmd/nodevet/internal/localagent"
 	"nodevet/cmd/nodevet/internal/status"
 	"nodevet/probes/words"
 )
@@ -48,17 +48,23 @@ Exit status: 0 it was written; 2 it was not; 3 the agent could not be reached, s
 		func(c *config.Config) *string { return &c.Listen })
 	node := cmd.Flags().String("node", "", "fetch it from the agent on the node of this `name`")
 	_ = cmd.RegisterFlagCompletionFunc("node", from.completeNodes) // Fails only for a flag that does not exist.
+	force := cmd.Flags().Bool("force", false, "replace FILE if it exists")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if out, isFile := cmd.OutOrStdout().(*os.File); args[0] == "-" && isFile && term.IsTerminal(int(out.Fd())) {
 			return errors.New("a bundle is compressed, so send it to a file or a pipe")
 		}
-		if err := from.open(); err != nil {
-			return err
+		to := bundleFile{path: args[0], replace: *force}
+		if to.taken() {
+			return fmt.Errorf("%s exists, and may hold earlier evidence\nChoose another name, or add --force to replace it", to.path)
 		}
 		if *node != "" {
-			return from.bundleOfNode(cmd.Context(), strings.TrimPrefix(*node, "node/"), args[0])
+			return from.bundleOfNode(cmd.Context(), strings.TrimPrefix(*node, "node/"), to)
 		}
-		return bundleOfHost(cmd, from.config, args[0])
+		c, err := localagent.Settings(from.Settings, localagent.All)
+		if err != nil {
+			return err
+		}
+		return bundleOfHost(cmd, c, to)
 	}
 	return cmd
 }
@@ -74,21 +80,24 @@ func newAgentBundleCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		debug.SetMemoryLimit(32 << 20) // It shares the agent's own limit.
-		return bundleOfHost(cmd, c, "-")
+		localagent.ShareMemory()
+		return bundleOfHost(cmd, c, bundleFile{path: "-"})
 	}
 	return cmd
 }
 
-func bundleOfHost(cmd *cobra.Command, c config.Config, path string) error {
+func bundleOfHost(cmd *cobra.Command, c config.Config, to bundleFile) error {
 	b, err := bundle.OfHost(cmd.Context(), c, version)
 	if err != nil {
 		return err
 	}
-	return saveBundle(cmd, b, path)
+	return to.save(cmd, b)
 }
 
-func (s *source) bundleOfNode(ctx context.Context, name, path string) error {
+func (s *source) bundleOfNode(ctx context.Context, name string, to bundleFile) error {
+	if err := s.open(); err != nil {
+		return err
+	}
 	survey, err := s.connect()
 	if err != nil {
 		return err
@@ -114,7 +123,7 @@ func (s *source) bundleOfNode(ctx context.Context, name, path string) error {
 		b.Missing["everything on the host"] = unreached.Error()
 	}
 	b.AddNode(node, status.NewReport([]*status.Node{judge.Node(node)}, judge.Now, false))
-	if err := saveBundle(s.Cmd, b, path); err != nil || unreached == nil {
+	if err := to.save(s.Cmd, b); err != nil || unreached == nil {
 		return err
 	}
 	s.Cmd.PrintErrln(words.Printable(fmt.Sprintf("The bundle has only what the Node %s holds: %v.", name, unreached)))
@@ -122,12 +131,28 @@ func (s *source) bundleOfNode(ctx context.Context, name, path string) error {
 	return cli.ExitUnknown
 }
 
-func saveBundle(cmd *cobra.Command, b *bundle.Bundle, path string) error {
+// bundleFile is where a bundle goes: a path, or - for standard output.
+type bundleFile struct {
+	path    string
+	replace bool
+}
+
+// taken reports whether writing would destroy something. A pipe, a device or an empty file, as from mktemp, holds nothing.
+func (f bundleFile) taken() bool {
+	info, err := os.Stat(f.path)
+	return f.path != "-" && !f.replace && err == nil && info.Mode().IsRegular() && info.Size() > 0
+}
+
+func (f bundleFile) save(cmd *cobra.Command, b *bundle.Bundle) error {
+	path := f.path
 	if err := cmd.Context().Err(); err != nil {
 		return err
 	}
 	if path == "-" {
 		return b.Write(cmd.OutOrStdout())
+	}
+	if f.taken() {
+		return fmt.Errorf("%s appeared while the bundle was being collected, and is left as it is", path)
 	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err == nil {

@@ -12,7 +12,7 @@ import (
 
 	"nodevet/cmd/internal/cli"
 	"nodevet/cmd/nodevet/internal/bundle"
-	"nodevet/probes"
+	"nodevet/probes/health"
 )
 
 // bundleWith collects from an empty host, whose config has a check that would create the file at the returned path.
@@ -46,13 +46,31 @@ func TestABundleWithoutAnAgentRunsNoProgram(t *testing.T) {
 
 func TestABundleHasTheAgentsHistoryWithoutItsSecrets(t *testing.T) {
 	b, _ := bundleWith(t, func(w http.ResponseWriter, _ *http.Request) {
-		found := probes.Report{Host: "w1", Incidents: []probes.Incident{{Check: probes.RuntimeHealth, Count: 3, Message: "refused --token=LEAK"}}}
-		_ = json.NewEncoder(w).Encode(found.WithChecks([]probes.Result{{ID: "mine", Status: probes.Fail}}))
+		found := health.Report{Host: "w1", Incidents: []health.Incident{{Check: health.RuntimeHealth, Count: 3, Message: "refused --token=LEAK"}}}
+		_ = json.NewEncoder(w).Encode(found.WithChecks([]health.Result{{ID: "mine", Status: health.Fail}}))
 	})
 	if !strings.HasPrefix(b.Summary, "w1 is failing.") || !strings.Contains(b.Summary, "runtime.health failed 3 times") {
 		t.Errorf("the summary is:\n%s", b.Summary)
 	}
 	if results := b.Files["results.json"]; strings.Contains(b.Summary+results, "LEAK") || !json.Valid([]byte(results)) {
 		t.Errorf("the results have a secret, or are no longer JSON:\n%s", results)
+	}
+}
+
+func TestABundleReplacesNoEvidenceUnlessForced(t *testing.T) {
+	const earlier = "the first bundle"
+	for _, c := range []struct {
+		content, flag string
+		want          cli.ExitStatus
+	}{{earlier, "--force=false", cli.ExitUsage}, {earlier, "--force", cli.ExitOK}, {"", "--force=false", cli.ExitOK}} {
+		var out bytes.Buffer
+		file := saveFile(t, filepath.Join(t.TempDir(), "b.tar.gz"), c.content)
+		agent := httptest.NewServer(http.NotFoundHandler())
+		exit := run(t.Context(), []string{"bundle", file, c.flag, "--host-root", t.TempDir(), "--only", "swap", "--listen", agent.Listener.Addr().String()}, nil, &out, &out)
+		agent.Close()
+		now, _ := os.ReadFile(file)
+		if refused := c.want == cli.ExitUsage; exit != c.want || (string(now) == c.content) != refused || strings.Contains(out.String(), "--force") != refused {
+			t.Errorf("%+v: exit status %d: %s", c, exit, &out)
+		}
 	}
 }

@@ -4,49 +4,87 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"nodevet/agent/config"
-	"nodevet/agent/report"
 	"nodevet/agent/suite"
 	"nodevet/cmd/internal/cli"
-	"nodevet/probes"
+	"nodevet/cmd/internal/report"
+	"nodevet/cmd/nodevet/internal/localagent"
+	"nodevet/probes/health"
+	"nodevet/probes/runner"
 )
 
 func newCheckCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check",
-		Short: "Check this host once, as it is now",
-		Long:  "Check this host once, as it is now. It needs no cluster. Run it as root or Administrator to see everything.",
+		Short: "Check this host, or any node, as it is now",
+		Long: `Check this host once, as it is now. It needs no cluster. Run it as root or Administrator to see everything.
+If an agent runs here, its settings are used.
+
+--node, -l and --all-nodes run the checks in those nodes' agents, which needs the right to exec into their pods.`,
 		Example: `  nodevet check
-  nodevet check --only nodefs,imagefs -o json`,
+  nodevet check --node worker-1
+  nodevet check --all-nodes --only nodefs,imagefs -o json`,
 		Args: cobra.NoArgs,
 	}
-	pass := newOnePass(cmd)
+	pass := newOnePass(cmd, func(*cli.Settings) {})
 	list := cmd.Flags().Bool("list", false, "describe every check, those of preflight too, and run none")
+	saved := cmd.Flags().StringP("filename", "f", "", "print the results in this `bundle`, and check nothing (- is standard input)")
 	cmd.RunE = func(*cobra.Command, []string) error {
-		if *list {
+		switch {
+		case *saved != "":
+			return pass.fromBundle(*saved)
+		case pass.given():
+			return pass.onNodes(report.Now)
+		case *list:
 			return pass.list()
 		}
-		return pass.run(probes.AfterJoin)
+		return pass.run(report.Now, health.AfterJoin)
 	}
 	return cmd
 }
 
 // onePass is what check and preflight share: run the suite once, print it, and exit by its status.
 type onePass struct {
-	*cli.Settings
+	*targets
 	format *report.Format
+	// checkFlags names the flags that say what to check.
+	checkFlags []string
+	inAgent    bool
+	upgradeTo  string
 }
 
-func newOnePass(cmd *cobra.Command) onePass {
-	pass := onePass{Settings: cli.NewSettings(cmd), format: cli.AddOutputFlag(cmd)}
-	pass.AddHostFlags()
-	cli.Bind(pass.Settings, cmd.Flags().Bool, "strict", "exit with status 1 on a warning too",
+// newOnePass declares the flags. ownFlags declares those of the command's own that say what to check.
+func newOnePass(cmd *cobra.Command, ownFlags func(*cli.Settings)) *onePass {
+	from, flags, pass := &source{Settings: cli.NewSettings(cmd)}, cmd.Flags(), &onePass{}
+	from.AddHostFlags()
+	ownFlags(from.Settings)
+	flags.VisitAll(func(flag *pflag.Flag) { pass.checkFlags = append(pass.checkFlags, flag.Name) })
+	pass.targets, pass.format = newTargets(from), cli.AddOutputFlag(cmd, report.Wide)
+	cli.Bind(from.Settings, flags.Bool, "strict", "exit with status 1 on a warning too",
 		func(c *config.Config) *bool { return &c.Strict })
+	from.AddClusterFlags()
+	from.overrides = from.AddKubectlFlags()
+	flags.BoolVar(&pass.inAgent, inAgentFlag, false, "answer for --node: require the agent's settings, and exit with 0 once the results are printed")
+	_ = flags.MarkHidden(inAgentFlag) // Fails only for a flag that does not exist.
 	return pass
 }
 
-func (p onePass) newSuite(c *config.Config, stage probes.Stage) (*suite.Suite, error) {
+// settings are the agent's, if one runs here. They are for a node, so a host that is yet to join takes only their root.
+func (p *onePass) settings(occasion report.Occasion) (config.Config, error) {
+	use := localagent.All
+	if p.inAgent {
+		use = localagent.Required
+	} else if occasion == report.Join {
+		use = localagent.HostRoot
+	}
+	c, err := localagent.Settings(p.Settings, use)
+	c.UpgradeTo = p.upgradeTo
+	return c, err
+}
+
+func (p *onePass) newSuite(c *config.Config, stage health.Stage) (*suite.Suite, error) {
 	checks, err := suite.New(c, stage)
 	if err == nil {
 		printNotes(p.Cmd, checks)
@@ -60,8 +98,8 @@ func printNotes(cmd *cobra.Command, checks *suite.Suite) {
 	}
 }
 
-func (p onePass) run(stage probes.Stage) error {
-	c, err := p.Load()
+func (p *onePass) run(occasion report.Occasion, stage health.Stage) error {
+	c, err := p.settings(occasion)
 	if err != nil {
 		return err
 	}
@@ -71,8 +109,8 @@ func (p onePass) run(stage probes.Stage) error {
 	}
 	ctx := p.Cmd.Context()
 	checks.Kubelet.Look(ctx) // Nearly every check waits for this, so it goes first and alone.
-	results := checks.Header.WithChecks(probes.CheckAll(ctx, checks.Probes))
-	for _, source := range probes.SourcesOf(checks.Probes) {
+	results := checks.Header.WithChecks(runner.All(ctx, checks.Checks))
+	for _, source := range health.SourcesOf(checks.Checks) {
 		if source.Past != nil {
 			results.Occurrences = append(results.Occurrences, source.Past(ctx)...)
 		}
@@ -80,30 +118,37 @@ func (p onePass) run(stage probes.Stage) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if err := report.Write(p.Cmd.OutOrStdout(), *p.format, results, report.Checks); err != nil {
+	if err := report.Write(p.Cmd.OutOrStdout(), *p.format, results, p.view(occasion, &c).Print); err != nil || p.inAgent {
 		return err
 	}
-	return exitStatusOf(results, c.Strict)
+	return exitStatusOf(results.Status, c.Strict && warns(results))
 }
 
-func (p onePass) list() error {
-	c, err := p.Load()
+func (p *onePass) view(occasion report.Occasion, c *config.Config) report.View {
+	return report.View{Occasion: occasion, Partial: len(c.Only) > 0, Wide: *p.format == report.Wide}
+}
+
+func (p *onePass) list() error {
+	c, err := p.settings(report.Now)
 	if err != nil {
 		return err
 	}
-	checks, err := p.newSuite(&c, probes.Always)
+	checks, err := p.newSuite(&c, health.Always)
 	if err != nil {
 		return err
 	}
-	return report.Write(p.Cmd.OutOrStdout(), *p.format, report.NewCatalogue(checks.Probes), report.List)
+	return report.Write(p.Cmd.OutOrStdout(), *p.format, report.NewCatalogue(checks.Checks), report.List)
 }
 
-func exitStatusOf(results probes.Report, strict bool) cli.ExitStatus {
-	warned := slices.ContainsFunc(results.Checks, func(r probes.Result) bool { return r.Status == probes.Warn })
+func warns(results health.Report) bool {
+	return slices.ContainsFunc(results.Checks, func(r health.Result) bool { return r.Status == health.Warn })
+}
+
+func exitStatusOf(worst health.Status, strictlyFailed bool) cli.ExitStatus {
 	switch {
-	case results.Status == probes.Fail, strict && warned:
+	case worst == health.Fail, strictlyFailed:
 		return cli.ExitFailed
-	case results.Status == probes.Unknown:
+	case worst == health.Unknown:
 		return cli.ExitUnknown
 	default:
 		return cli.ExitOK

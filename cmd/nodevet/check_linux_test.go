@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"nodevet/cmd/internal/cli"
-	"nodevet/probes"
+	"nodevet/probes/health"
 )
 
 // hostWithFreePIDs returns the root of a host that has 1000 PIDs, and so a floor of 50 and a warning below 150.
@@ -67,6 +67,7 @@ func TestCheckRefusesMistakesWithTheNearestName(t *testing.T) {
 	for args, want := range map[string]string{
 		"--only memory.availble":       `did you mean "memory.available"`,
 		"--skip dokcer":                `did you mean "docker"`,
+		"--skip forwarding":            `did you mean "kernel.forwarding"`,
 		"--profile kubadm":             `did you mean "kubeadm"`,
 		"--docker-editions entreprice": `did you mean "enterprise"`,
 		"-o jsn":                       `did you mean "json"`,
@@ -86,7 +87,7 @@ func TestCheckPrintsProblemsFirstWithTheirNextStep(t *testing.T) {
 	_, out, _ := runCheck(t, hostWithFreePIDs(t, 10), "--only docker.engine,pid.available")
 	lines := strings.Split(out, "\n")
 	if !strings.HasPrefix(lines[2], "FAIL  pid.available  the host has 10 of 1000") || !strings.Contains(lines[3], "next:  end at least 40") ||
-		!strings.HasSuffix(out, "2 checks: 1 fail, 1 skip\n") || strings.Contains(out, "\x1b") {
+		!strings.HasSuffix(out, "1 other check: 1 skip; profile generic. -o wide lists them.\n") || !strings.HasSuffix(lines[0], " is failing.") || strings.Contains(out, "\x1b") {
 		t.Errorf("got:\n%s", out)
 	}
 }
@@ -96,13 +97,13 @@ func TestAFlagBeatsTheEnvironmentWhichBeatsTheFile(t *testing.T) {
 	file := saveFile(t, filepath.Join(root, "c.yaml"), "apiVersion: nodevet/v1\nnodeName: file\nonly: [pid.available]\nfloors: {pid.available: 95%}")
 	for _, c := range []struct{ env, flag, want string }{{"", "", "file"}, {"env", "", "env"}, {"env", "--node-name flag", "flag"}} {
 		t.Setenv("NODE_NAME", c.env)
-		var fromJSON, fromYAML probes.Report
+		var fromJSON, fromYAML health.Report
 		_, out, _ := runCheck(t, root, "-o json --config "+file+" "+c.flag)
 		jsonErr := json.Unmarshal([]byte(out), &fromJSON)
 		_, out, _ = runCheck(t, root, "-o yaml --config "+file+" "+c.flag)
 		yamlErr := yaml.Unmarshal([]byte(out), &fromYAML)
-		for _, got := range []probes.Report{fromJSON, fromYAML} {
-			if got.APIVersion != "nodevet/v1" || got.Host != c.want || got.Status != probes.Fail || len(got.Checks) != 1 {
+		for _, got := range []health.Report{fromJSON, fromYAML} {
+			if got.APIVersion != "nodevet/v1" || got.Host != c.want || got.Status != health.Fail || len(got.Checks) != 1 {
 				t.Errorf("%+v: got %+v, %v, %v", c, got, jsonErr, yamlErr)
 			}
 		}

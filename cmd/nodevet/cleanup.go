@@ -9,11 +9,11 @@ import (
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"nodevet/agent/cluster"
 	"nodevet/agent/findings"
-	"nodevet/agent/report"
+	"nodevet/agent/kube"
 	"nodevet/cmd/internal/cli"
-	"nodevet/probes"
+	"nodevet/cmd/internal/report"
+	"nodevet/probes/health"
 )
 
 func newCleanupCommand() *cobra.Command {
@@ -39,7 +39,7 @@ Stop the agents first: one that is running writes them back.`,
 		if err != nil {
 			return err
 		}
-		client, err := cluster.Connect(cli.ClusterAccess(&config))
+		client, err := kube.Connect(cli.ClusterAccess(&config))
 		if err != nil {
 			return err
 		}
@@ -50,14 +50,14 @@ Stop the agents first: one that is running writes them back.`,
 		if !*dryRun {
 			traces, err = removeTraces(cmd.Context(), client, traces)
 		}
-		removal := report.Removal{APIVersion: probes.APIVersion, DryRun: *dryRun, Nodes: append([]findings.Traces{}, traces...)}
+		removal := report.Removal{APIVersion: health.APIVersion, DryRun: *dryRun, Nodes: append([]findings.Traces{}, traces...)}
 		return errors.Join(err, report.Write(cmd.OutOrStdout(), *format, removal, report.Cleanup))
 	}
 	return cmd
 }
 
 // removeTraces goes on past a Node that refuses, but not past a failure that every Node would share.
-func removeTraces(ctx context.Context, client *cluster.Client, all []findings.Traces) (removed []findings.Traces, err error) {
+func removeTraces(ctx context.Context, client *kube.Client, all []findings.Traces) (removed []findings.Traces, err error) {
 	const mostFailures = 10
 	var failures []error
 	for _, traces := range all {

@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"nodevet/agent/cluster"
 	"nodevet/agent/config"
+	"nodevet/agent/kube"
 	"nodevet/agent/suite"
 	"nodevet/cmd/internal/cli"
 	"nodevet/probes/words"
@@ -88,7 +88,7 @@ func checkForAgent(cmd *cobra.Command, c *config.Config) error {
 	if c.Kubeconfig == "" {
 		return nil
 	}
-	_, err = cluster.Connect(cli.ClusterAccess(c))
+	_, err = kube.Connect(cli.ClusterAccess(c))
 	return err
 }
 

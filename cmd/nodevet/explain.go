@@ -1,15 +1,21 @@
 package main
 
 import (
+	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
 
-	"nodevet/agent/inventory"
-	"nodevet/agent/report"
 	"nodevet/cmd/internal/cli"
+	"nodevet/cmd/internal/report"
+	"nodevet/cmd/nodevet/internal/explain/filter"
+	"nodevet/cmd/nodevet/internal/explain/nodereport"
+	"nodevet/cmd/nodevet/internal/explain/objects"
+	"nodevet/cmd/nodevet/internal/explain/stuck"
 	"nodevet/probes/words"
 )
 
@@ -25,7 +31,7 @@ func newExplainCommand() *cobra.Command {
 			return cmd.Help()
 		}
 		if len(args) > 0 && !strings.Contains(args[0], "/") {
-			kind, known := inventory.ParseKind(args[0])
+			kind, known := objects.ParseKind(args[0])
 			if !known {
 				return words.Unknown("kind", args[0], []string{"node", "pod", "deployment", "statefulset", "daemonset", "replicaset", "job", "cronjob"})
 			}
@@ -65,10 +71,53 @@ func explainNodes(from *source, format report.Format, name string) error {
 	if err := from.open(); err != nil {
 		return err
 	}
-	nodes, err := from.nodes(from.Cmd.Context(), name)
-	from.progress.Clear()
-	if err != nil {
+	from.keepPodsOn(name)
+	if _, err := from.nodes(from.Cmd.Context(), name); err != nil {
+		from.progress.Clear()
 		return err
 	}
-	return report.Write(from.Cmd.OutOrStdout(), format, from.config.Taints.Describe(from.inventory, nodes, time.Now()), report.Taints)
+	return from.reportNodes(format, name)
+}
+
+// reportNodes explains the nodes that have been read, or the named one.
+func (s *source) reportNodes(format report.Format, name string) error {
+	ctx := s.Cmd.Context()
+	err := s.readNetworkPlugins(ctx)
+	var answer nodereport.Report
+	if err == nil {
+		err = s.untilComplete(ctx, func() {
+			cluster := filter.NewCluster(s.inventory, s.config.Taints, time.Now())
+			stuck.BlameNetworkPlugins(cluster)
+			answer = cluster.NodeReport
+		})
+	}
+	if s.progress.Clear(); err != nil {
+		return err
+	}
+	if name != "" {
+		answer = answer.Only(name)
+		s.noteStuckDrain(ctx, &answer.Nodes[0])
+	}
+	return report.Write(s.Cmd.OutOrStdout(), format, answer, nodereport.Print)
+}
+
+// readNetworkPlugins reads the pods of the first nodes that wait for their network plugin.
+func (s *source) readNetworkPlugins(ctx context.Context) error {
+	waiting := slices.DeleteFunc(s.inventory.Nodes(), func(node *corev1.Node) bool { return s.survey == nil || !stuck.AwaitsNetwork(node) })
+	for _, node := range waiting[:min(len(waiting), stuck.MostNodesFollowed)] {
+		if err := s.survey.ReadPodsOn(ctx, node.Name); err != nil {
+			return unreadable(err)
+		}
+	}
+	return nil
+}
+
+// untilComplete explains again for as long as that shows more to read, so that only what an answer needs is read.
+func (s *source) untilComplete(ctx context.Context, explain func()) error {
+	for explain(); s.survey != nil; explain() {
+		if more, err := s.survey.ReadWanted(ctx); err != nil || !more {
+			return unreadable(err)
+		}
+	}
+	return nil
 }

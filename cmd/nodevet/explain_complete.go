@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"nodevet/agent/inventory"
+	"nodevet/cmd/nodevet/internal/explain/objects"
 )
 
 // completionTimeout is as long as anyone waits after pressing Tab.
@@ -29,12 +29,12 @@ func (s *source) completeNamespaces(_ *cobra.Command, _ []string, typed string) 
 
 func (s *source) completeWorkloads(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 	word, _, qualified := strings.Cut(typed, "/")
-	kind, known := inventory.ParseKind(word)
+	kind, known := objects.ParseKind(word)
 	switch {
 	case qualified && !known:
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	case qualified:
-		return s.complete(kind.Plural(), true, word+"/", typed)
+		return s.complete(string(kind), true, word+"/", typed)
 	}
 	return s.complete("pods", true, "", typed)
 }

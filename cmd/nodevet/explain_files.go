@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -11,35 +12,42 @@ import (
 	"slices"
 	"strings"
 
-	"nodevet/agent/dump"
+	"nodevet/cmd/nodevet/internal/bundle"
+	"nodevet/cmd/nodevet/internal/explain/read"
 	"nodevet/probes/words"
 )
 
 var errNoNodes = errors.New("the input holds no Node; add the output of `kubectl get nodes,pods -A -o json`")
 
 func (s *source) nodesFromFiles(ctx context.Context, _ string) error {
-	if err := s.readFiles(ctx, &dump.Reader{Into: s.inventory}); err != nil {
+	if err := s.readFiles(ctx, &read.Reader{Into: s.inventory}); err != nil {
 		return err
 	}
-	if len(s.inventory.Nodes()) == 0 {
+	if len(s.inventory.Nodes()) == 0 && (len(s.inventory.LogFindings) == 0 || s.Cmd.Name() == "status") {
 		return errNoNodes
 	}
 	return nil
 }
 
 // readFiles reads on the side, so that an interrupt is heard even while standard input blocks.
-func (s *source) readFiles(ctx context.Context, reader *dump.Reader) error {
+func (s *source) readFiles(ctx context.Context, reader *read.Reader) error {
 	done := make(chan error, 1)
 	go func() {
 		files, err := s.listFiles()
 		for i := 0; err == nil && i < len(files); i++ {
 			err = s.readFile(reader, files[i])
 		}
+		if err == nil {
+			reader.Finish()
+		}
 		done <- err
 	}()
 	select {
 	case err := <-done:
 		s.progress.Clear()
+		for _, skipped := range reader.Skipped {
+			s.Cmd.PrintErrln("nodevet: left out a part that is no whole object: " + words.Line(skipped.Error(), 512))
+		}
 		return err
 	case <-ctx.Done():
 		return context.Cause(ctx)
@@ -74,7 +82,7 @@ func (s *source) listFiles() (files []string, err error) {
 	return files, nil
 }
 
-func (s *source) readFile(reader *dump.Reader, name string) error {
+func (s *source) readFile(reader *read.Reader, name string) error {
 	in := s.Cmd.InOrStdin()
 	if name == "-" {
 		name = "standard input"
@@ -86,7 +94,24 @@ func (s *source) readFile(reader *dump.Reader, name string) error {
 		defer file.Close()
 		in = file
 	}
-	return reader.Read(name, io.TeeReader(in, &meter{show: s.progress.Show}))
+	buffered := bufio.NewReader(io.TeeReader(in, &meter{show: s.progress.Show}))
+	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" { // An error comes again at the next read.
+		return readBundle(reader, name, buffered)
+	}
+	return reader.Read(name, buffered)
+}
+
+// readBundle reads the Node that `nodevet bundle --node` saved, with its agent's findings.
+func readBundle(reader *read.Reader, name string, in io.Reader) error {
+	b, err := bundle.Read(in)
+	if err != nil {
+		return fmt.Errorf("%s: it is compressed, and is no bundle of nodevet's; unpack it", name)
+	}
+	node, found := b.Files["cluster/node.json"]
+	if !found {
+		return fmt.Errorf("%s: this bundle was made on a host, so it has no Node; `nodevet check -f` reads it", name)
+	}
+	return reader.Read(name, strings.NewReader(node))
 }
 
 // meter reports how many bytes have passed.

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"nodevet/agent/placement"
 	"nodevet/cmd/internal/cli"
+	"nodevet/cmd/nodevet/internal/explain/render"
 )
 
 func replica(name, spec string) string {
@@ -47,7 +47,7 @@ func TestExplainTakesKubectlsHabits(t *testing.T) {
 
 func TestPendingPodsAreGroupedByCause(t *testing.T) {
 	out, _ := explain(t, shop(), "pod", "-A", "-o", "json", "-f", "-")
-	var got placement.Overview
+	var got render.Overview
 	if err := json.Unmarshal([]byte(out), &got); err != nil || len(got.Pods) != 4 || len(got.Groups) != 2 || got.Groups[1].Kind != "schedulingGate" {
 		t.Fatalf("%v: %s", err, out)
 	}

@@ -11,12 +11,13 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"nodevet/agent/cluster"
 	"nodevet/agent/config"
-	"nodevet/agent/inventory"
-	"nodevet/agent/report"
+	"nodevet/agent/kube"
 	"nodevet/agent/taints"
 	"nodevet/cmd/internal/cli"
+	"nodevet/cmd/internal/report"
+	"nodevet/cmd/nodevet/internal/explain/objects"
+	"nodevet/cmd/nodevet/internal/explain/read"
 	"nodevet/probes/words"
 )
 
@@ -29,36 +30,40 @@ type source struct {
 	overrides *clientcmd.ConfigOverrides
 
 	config    config.Config
-	inventory *inventory.Inventory
+	inventory *objects.Inventory
 	progress  *report.Progress
 	// survey is nil until the cluster has been connected to.
-	survey *cluster.Survey
+	survey *read.Survey
 }
 
 func newSource(cmd *cobra.Command) *source {
 	s := &source{Settings: cli.NewSettings(cmd)}
 	s.AddClusterFlags()
 	s.overrides = s.AddKubectlFlags()
-	cmd.Flags().StringArrayVarP(&s.files, "filename", "f", nil, "read objects from this YAML or JSON `file` or directory (repeatable; - is standard input)")
-	cmd.Flags().BoolVarP(&s.recursive, "recursive", "R", false, "read the directories within a directory too")
+	s.addFileFlags()
 	return s
 }
 
+func (s *source) addFileFlags() {
+	s.Cmd.Flags().StringArrayVarP(&s.files, "filename", "f", nil, "read this `file` or directory of YAML, JSON or kubectl's text (repeatable; - is standard input)")
+	s.Cmd.Flags().BoolVarP(&s.recursive, "recursive", "R", false, "read the directories within a directory too")
+}
+
 func (s *source) open() (err error) {
-	s.inventory, s.progress = inventory.New(), report.NewProgress(s.Cmd.ErrOrStderr())
+	s.inventory, s.progress = objects.New(), report.NewProgress(s.Cmd.ErrOrStderr())
 	s.config, err = s.Load()
 	return err
 }
 
-func (s *source) connect() (*cluster.Survey, error) {
+func (s *source) connect() (*read.Survey, error) {
 	access := cli.ClusterAccess(&s.config)
 	access.Overrides = s.overrides
-	client, err := cluster.Connect(access)
+	client, err := kube.Connect(access)
 	if err != nil {
 		return nil, err
 	}
-	s.inventory.Live, s.inventory.Objects.Live = true, true
-	s.survey = &cluster.Survey{Client: client, Into: s.inventory, Progress: func(count int, noun string) {
+	s.inventory.Live = true
+	s.survey = &read.Survey{Client: client, Into: s.inventory, Progress: func(count int, noun string) {
 		s.progress.Show("Read " + words.Count(count, noun))
 	}}
 	return s.survey, nil
@@ -81,7 +86,7 @@ func (s *source) nodes(ctx context.Context, name string) ([]*corev1.Node, error)
 		}
 		names = append(names, node.Name)
 	}
-	if name != "" {
+	if name != "" && (len(nodes) > 0 || len(s.inventory.LogFindings) == 0) {
 		return nil, notFound("node", name, "", names)
 	}
 	return nodes, nil

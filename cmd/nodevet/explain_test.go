@@ -13,8 +13,9 @@ import (
 	"strings"
 	"testing"
 
-	"nodevet/agent/placement"
 	"nodevet/cmd/internal/cli"
+	"nodevet/cmd/nodevet/internal/explain/filter"
+	"nodevet/cmd/nodevet/internal/explain/render"
 )
 
 func explain(t *testing.T, stdin string, args ...string) (string, cli.ExitStatus) {
@@ -24,12 +25,12 @@ func explain(t *testing.T, stdin string, args ...string) (string, cli.ExitStatus
 	return out.String(), status
 }
 
-func blockedBy(report placement.Report) map[string][]string {
+func blockedBy(report render.Report) map[string][]string {
 	blocked := map[string][]string{}
 	for _, node := range report.Nodes {
 		for _, blocker := range node.Blockers {
 			name := string(blocker.Kind)
-			if blocker.Kind == placement.Taint {
+			if blocker.Kind == filter.KindTaint {
 				name = blocker.Key
 			}
 			blocked[node.Name] = append(blocked[node.Name], name)
@@ -46,7 +47,7 @@ func TestIncidentsGetTheSchedulersVerdictAndSoundAdvice(t *testing.T) {
 				Fits, Names, Advises, NeverAdvises []string
 				BlockedBy                          map[string][]string
 			}
-			var got placement.Report
+			var got render.Report
 			wanted, _ := os.ReadFile(strings.TrimSuffix(dump, ".yaml") + ".want.json")
 			out, status := explain(t, "", "pod", "app", "-f", dump, "-o", "json")
 			if json.Unmarshal(wanted, &want) != nil || json.Unmarshal([]byte(out), &got) != nil {

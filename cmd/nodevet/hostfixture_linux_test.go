@@ -27,7 +27,7 @@ import (
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 	"sigs.k8s.io/yaml"
 
-	"nodevet/probes"
+	"nodevet/probes/health"
 )
 
 // hostLayer is one file of testdata/hosts, or a change to it. A null removes what an earlier layer has.
@@ -80,6 +80,7 @@ func buildHost(t *testing.T, profile, changes string) fixtureHost {
 	for name, target := range layout.Links {
 		h.must(os.Symlink(target, h.prepare(name)))
 	}
+	h.connectLogs(layout)
 	if layout.Socket != "" {
 		h.serveRuntime(layout.Socket)
 	}
@@ -129,6 +130,17 @@ func (h fixtureHost) writeProcesses(layout hostLayer) {
 		h.write(dir+"stat", fmt.Sprintf("%d (%s) S 1%s 1000 0 0\n", pid, p.Name, strings.Repeat(" 0", 17)))
 		if p.Service != "" {
 			h.write(dir+"cgroup", "0::/system.slice/"+p.Service+".service\n")
+		}
+	}
+}
+
+// connectLogs gives each daemon an empty log. A systemd with that file alone would be a frozen one.
+func (h fixtureHost) connectLogs(layout hostLayer) {
+	for pid, p := range layout.Processes {
+		if p != nil && pid != 1 {
+			log := fmt.Sprintf("/var/log/%d.log", pid)
+			h.write(log, "")
+			h.must(os.Symlink(log, h.prepare(fmt.Sprintf("/proc/%d/fd/2", pid))))
 		}
 	}
 }
@@ -184,11 +196,11 @@ func (h fixtureHost) serveRuntime(socket string) {
 	h.t.Cleanup(server.Stop)
 }
 
-func (h fixtureHost) report(command string) probes.Report {
+func (h fixtureHost) report(command string) health.Report {
 	h.t.Helper()
 	var out, errOut bytes.Buffer
 	_ = run(h.t.Context(), append(strings.Fields(command), "--host-root", h.root, "-o", "json"), nil, &out, &errOut)
-	var report probes.Report
+	var report health.Report
 	if err := json.Unmarshal(out.Bytes(), &report); err != nil {
 		h.t.Fatalf("%s: %v: %s", command, err, &errOut)
 	}

@@ -10,8 +10,8 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"nodevet/probes"
 	"nodevet/probes/distro"
+	"nodevet/probes/health"
 )
 
 // ownMachine skips the checks that a fixture cannot answer for: they see the disk, clock and addresses of the machine that runs the test.
@@ -25,13 +25,13 @@ func TestAStockNodeOfEachProfileHasNoWarning(t *testing.T) {
 		t.Run(profile, func(t *testing.T) {
 			t.Parallel()
 			// microk8s's units need a systemd and RKE1's engine a Docker, so their own packages test those.
-			report := buildHost(t, profile, "").report("check" + ownMachine + map[string]string{"microk8s": ",microk8s", "rke1": ",docker"}[profile])
+			report := buildHost(t, profile, "").report("check" + ownMachine + map[string]string{"microk8s": ",microk8s.services", "rke1": ",docker"}[profile])
 			if report.Profile != profile {
 				t.Errorf("detected %s (%s)", report.Profile, report.ProfileEvidence)
 			}
 			for _, check := range report.Checks {
-				examined := []probes.ID{probes.KubeletHealth, probes.RuntimeHealth, probes.MemoryAvailable, "host.allocatable", "swap.active", "kernel.forwarding"}
-				if check.Status.IsProblem() || slices.Contains(examined, check.ID) && check.Status != probes.Pass || strings.Contains(check.Message, "assumed") {
+				examined := []health.ID{health.KubeletHealth, health.RuntimeHealth, health.MemoryAvailable, "host.allocatable", "swap.active", "kernel.forwarding"}
+				if check.Status.IsProblem() || slices.Contains(examined, check.ID) && check.Status != health.Pass || strings.Contains(check.Message, "assumed") {
 					t.Errorf("%s is %s: %s", check.ID, check.Status, check.Message)
 				}
 			}
@@ -44,7 +44,7 @@ func TestVariantsOfTheStockNodesAreJudgedByTheirOwnRules(t *testing.T) {
 		Name, Stock, Command, Profile string
 		With                          hostLayer
 		// Want maps a check to its status, or to "any", and then to a pattern for its message and remedy.
-		Want map[probes.ID]string
+		Want map[health.ID]string
 	}
 	table, err := os.ReadFile("testdata/hosts/variants.yaml")
 	if err := cmp.Or(err, yaml.UnmarshalStrict(table, &cases)); err != nil {
@@ -78,7 +78,7 @@ func TestAControlPlaneWithNoKubeletHasNoWarning(t *testing.T) {
 		"k0s":  `{processes: {60: {name: k0s, command: k0s controller, service: k0sworker}, 70: null}, files: {/run/k0s/kubelet/config.yaml: null` + unprepared,
 	} {
 		for _, check := range buildHost(t, profile, changes).report("check" + ownMachine).Checks {
-			needsKubelet := check.ID == probes.KubeletHealth || check.ID == probes.RuntimeHealth
+			needsKubelet := check.ID == health.KubeletHealth || check.ID == health.RuntimeHealth
 			if check.Status.IsProblem() || needsKubelet && !strings.Contains(check.Message, "runs no kubelet") {
 				t.Errorf("%s: %s is %s: %s", profile, check.ID, check.Status, check.Message)
 			}
@@ -90,8 +90,8 @@ func TestAManagedHostIsNeverToldToUseItsShell(t *testing.T) {
 	const broken = `
 interfaces: [cni0, veth0]
 files:
-  /etc/cni/net.d/00.conf: '{"type": "bridge"}'
-  /run/multus/cni/net.d/00.conf: '{"type": "bridge"}'
+  /etc/cni/net.d/00.conf: '{"type": "bridge", "isGateway": true}'
+  /run/multus/cni/net.d/00.conf: '{"type": "bridge", "isGateway": true}'
   /proc/sys/kernel/hostname: w_1
   /proc/sys/kernel/panic: "0"
   /proc/sys/fs/inotify/max_user_instances: "8"

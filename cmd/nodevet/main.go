@@ -46,6 +46,8 @@ Exit status: 0 nothing failed; 1 a check or a node failed, or the pod is blocked
 		newCleanupCommand(),
 		newExplainCommand(),
 		newStatusCommand(),
+		newDiffCommand(),
+		newTimelineCommand(),
 		newBundleCommand(),
 		newAgentBundleCommand(),
 		newServiceCommand(),

@@ -15,12 +15,12 @@ func requireNodeSystem(cmd *cobra.Command, system string) error {
 		cmd = cmd.Parent()
 	}
 	name := cmd.Name()
-	ofHost := slices.Contains([]string{"preflight", "check", "agent", "service", "config", bundle.AgentCommand}, name)
-	if name == "bundle" && !cmd.Flags().Changed("node") {
-		name, ofHost = "bundle without --node", true
+	ofHost := slices.Contains([]string{"agent", "service", "config", bundle.AgentCommand}, name)
+	if slices.Contains([]string{"preflight", "check", "bundle"}, name) && !slices.ContainsFunc(targetFlags, cmd.Flags().Changed) {
+		name, ofHost = name+" without --node", true
 	}
 	if !ofHost || system != "darwin" {
 		return nil
 	}
-	return fmt.Errorf("%s is not supported on macOS: it works on a Linux or Windows node\nFrom here, use status, explain or bundle --node", name)
+	return fmt.Errorf("%s is not supported on macOS: it works on a Linux or Windows node\nFrom here, use status, explain, or check --node", name)
 }

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"nodevet/agent/report"
 	"nodevet/cmd/internal/cli"
+	"nodevet/cmd/internal/report"
 )
 
 var rewriteReference = flag.Bool("rewrite-reference", false, "write docs/checks.md from the code")

@@ -19,8 +19,8 @@ import (
 	"nodevet/probes/words"
 )
 
-// servicePatience is above systemd's own 90 seconds, so that its verdict arrives first.
-const servicePatience = 2 * time.Minute
+// serviceTimeout is above systemd's own 90 seconds, so that its verdict arrives first.
+const serviceTimeout = 2 * time.Minute
 
 func newServiceCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -50,7 +50,7 @@ func newInstallCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		ctx, cancel := context.WithTimeout(cmd.Context(), servicePatience)
+		ctx, cancel := context.WithTimeout(cmd.Context(), serviceTimeout)
 		defer cancel()
 		if err := service.Install(ctx, command); err != nil {
 			return err
@@ -87,12 +87,7 @@ func agentCommand(s *cli.Settings) (service.Command, error) {
 
 // flagText spells a flag's value for a service, which starts in another directory.
 func flagText(flag *pflag.Flag) string {
-	values := []string{flag.Value.String()}
-	if list, isList := flag.Value.(pflag.SliceValue); isList {
-		values = slices.Clone(list.GetSlice())
-	} else if flag.Value.Type() == "stringToString" {
-		return strings.Trim(values[0], "[]")
-	}
+	values := flagValues(flag)
 	kind, _ := pflag.UnquoteUsage(flag)
 	for i, text := range values {
 		if absolute, err := filepath.Abs(text); err == nil && text != "" && (kind == "file" || kind == "directory") {
@@ -102,6 +97,17 @@ func flagText(flag *pflag.Flag) string {
 	return strings.Join(values, ",")
 }
 
+// flagValues returns what a flag was given, without the brackets that pflag prints around a list.
+func flagValues(flag *pflag.Flag) []string {
+	if list, isList := flag.Value.(pflag.SliceValue); isList {
+		return slices.Clone(list.GetSlice())
+	}
+	if flag.Value.Type() == "stringToString" {
+		return []string{strings.Trim(flag.Value.String(), "[]")}
+	}
+	return []string{flag.Value.String()}
+}
+
 func newUninstallCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "uninstall",
@@ -109,7 +115,7 @@ func newUninstallCommand() *cobra.Command {
 		Long:  "Stop and remove the service. What it published stays on the Node until `nodevet cleanup`.",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			ctx, cancel := context.WithTimeout(cmd.Context(), servicePatience)
+			ctx, cancel := context.WithTimeout(cmd.Context(), serviceTimeout)
 			defer cancel()
 			removed, err := service.Uninstall(ctx)
 			if err != nil {

@@ -13,11 +13,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"nodevet/agent/cluster"
-	"nodevet/agent/inventory"
-	"nodevet/agent/report"
+	"nodevet/agent/kube"
 	"nodevet/cmd/internal/cli"
+	"nodevet/cmd/internal/report"
+	"nodevet/cmd/nodevet/internal/explain/objects"
 	"nodevet/cmd/nodevet/internal/status"
+	"nodevet/probes/wait"
 	"nodevet/probes/words"
 )
 
@@ -74,15 +75,11 @@ func (s *statusCommand) run(ctx context.Context) error {
 	if err := s.open(); err != nil {
 		return err
 	}
-	read := func() (status.Report, error) { return s.fromFiles(ctx, selector) }
-	if len(s.files) == 0 {
-		survey, err := s.connect()
-		if err != nil {
-			return err
-		}
-		read = func() (status.Report, error) { return s.fromCluster(ctx, survey.Client) }
+	s.keepPodsOn(s.names...)
+	read, err := s.reader(ctx, selector)
+	if err != nil {
+		return err
 	}
-	began := time.Now()
 	answer, err := read()
 	s.progress.Clear()
 	if err != nil {
@@ -91,20 +88,70 @@ func (s *statusCommand) run(ctx context.Context) error {
 	if err := s.requireNodes(ctx, answer); err != nil {
 		return err
 	}
+	s.addDifferences(ctx, answer)
+	for _, node := range answer.Nodes {
+		s.noteStuckDrain(ctx, node.Detail)
+	}
 	if err := s.print(answer, false); err != nil {
 		return err
 	}
 	if s.watch {
-		return s.follow(ctx, answer, time.Since(began), read)
+		return s.follow(ctx, answer, read)
 	}
 	return map[status.State]cli.ExitStatus{status.Failing: cli.ExitFailed, status.Unknown: cli.ExitUnknown}[answer.Worst()]
+}
+
+// addDifferences is for the first few unwell nodes that were named. They are an aid, so a failure to get them is passed over.
+func (s *statusCommand) addDifferences(ctx context.Context, answer status.Report) {
+	const mostNodes, mostDifferences = 5, 3
+	if len(s.names) == 0 {
+		return
+	}
+	unwell := answer.Unwell()
+	for _, node := range unwell[:min(len(unwell), mostNodes)] {
+		if object, err := s.oneNode(ctx, node.Name); err == nil {
+			compared, _ := s.againstPeers(ctx, object, "")
+			major := compared.Major()
+			node.Differences = major[:min(len(major), mostDifferences)]
+		}
+	}
+}
+
+// reader returns the way to get the answer. With --watch it is cheap, and makes no request.
+func (s *statusCommand) reader(ctx context.Context, selector labels.Selector) (func() (status.Report, error), error) {
+	if len(s.files) > 0 {
+		return func() (status.Report, error) { return s.fromFiles(ctx, selector) }, nil
+	}
+	survey, err := s.connect()
+	if err != nil {
+		return nil, err
+	}
+	if !s.watch {
+		return func() (status.Report, error) { return s.fromCluster(ctx, survey.Client) }, nil
+	}
+	fleet := status.NewFleet()
+	if fleet.AllPods, err = survey.FollowAgentPods(ctx, s.onlyName(), fleet.Pods()); err == nil {
+		err = survey.FollowNodes(ctx, s.onlyName(), s.selector, fleet.Nodes(s.wants))
+	}
+	return func() (status.Report, error) {
+		answer, err := fleet.Report(s.judge(nil))
+		return answer, unreadable(err)
+	}, unreadable(err)
+}
+
+// onlyName is empty unless just one node is named.
+func (s *statusCommand) onlyName() string {
+	if len(s.names) == 1 {
+		return s.names[0]
+	}
+	return ""
 }
 
 func (s *statusCommand) wants(name string) bool {
 	return len(s.names) == 0 || slices.Contains(s.names, name)
 }
 
-func (s *statusCommand) judge(inv *inventory.Inventory) status.Judge {
+func (s *statusCommand) judge(inv *objects.Inventory) status.Judge {
 	return status.Judge{Taints: s.config.Taints, Inventory: inv, Now: time.Now(), Detailed: len(s.names) > 0}
 }
 
@@ -123,12 +170,8 @@ func (s *statusCommand) fromFiles(ctx context.Context, selector labels.Selector)
 }
 
 // fromCluster judges each node as it arrives and keeps only the verdict, so that a large cluster takes little memory.
-func (s *statusCommand) fromCluster(ctx context.Context, client *cluster.Client) (_ status.Report, err error) {
-	only := ""
-	if len(s.names) == 1 {
-		only = s.names[0]
-	}
-	inv := inventory.New()
+func (s *statusCommand) fromCluster(ctx context.Context, client *kube.Client) (_ status.Report, err error) {
+	only, inv := s.onlyName(), objects.New()
 	inv.Live = true
 	if inv.Agents.Complete, err = client.ListAgentPods(ctx, only, inv.Agents.Add); err != nil {
 		return status.Report{}, unreadable(err)
@@ -193,20 +236,10 @@ func (s *statusCommand) print(answer status.Report, changes bool) error {
 	return report.Write(s.Cmd.OutOrStdout(), format, answer, text)
 }
 
-// follow lists again and again. A watch would need another right, and has no event for an agent that has fallen silent.
-func (s *statusCommand) follow(ctx context.Context, last status.Report, took time.Duration, read func() (status.Report, error)) error {
-	const shortestPause, pausePerRead, longestPause = 2 * time.Second, 10, time.Minute
-	for blind := false; ; {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(min(max(shortestPause, pausePerRead*took), longestPause)):
-		}
-		began := time.Now()
+// follow prints what has changed, once a second.
+func (s *statusCommand) follow(ctx context.Context, last status.Report, read func() (status.Report, error)) error {
+	for blind := false; wait.Sleep(ctx, time.Second); {
 		answer, err := read()
-		if ctx.Err() != nil {
-			continue
-		}
 		if err != nil && !blind {
 			s.Cmd.PrintErrln("nodevet: still trying: " + words.Printable(err.Error()))
 		} else if err == nil && blind {
@@ -216,7 +249,7 @@ func (s *statusCommand) follow(ctx context.Context, last status.Report, took tim
 			continue
 		}
 		changed, gone := answer.Changes(last)
-		if last, took = answer, time.Since(began); len(gone) > 0 {
+		if last = answer; len(gone) > 0 {
 			s.Cmd.PrintErrln("nodevet: no longer listed: " + words.Printable(words.Few(gone)))
 		}
 		if len(changed.Nodes) > 0 {
@@ -225,4 +258,5 @@ func (s *statusCommand) follow(ctx context.Context, last status.Report, took tim
 			}
 		}
 	}
+	return nil
 }

@@ -14,7 +14,7 @@ import (
 	"nodevet/agent/findings"
 	"nodevet/cmd/internal/cli"
 	"nodevet/cmd/nodevet/internal/status"
-	"nodevet/probes"
+	"nodevet/probes/health"
 )
 
 var noon = time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
@@ -38,10 +38,10 @@ func newFleetNode(name string, changes ...func(*fleetNode)) *fleetNode {
 	return n
 }
 
-func finding(s probes.Status, silenced bool) func(*fleetNode) {
+func finding(s health.Status, silenced bool) func(*fleetNode) {
 	return func(n *fleetNode) {
-		n.found.Checks = append(n.found.Checks, findings.Finding{Since: noon.Add(-5 * time.Minute), Result: probes.Result{
-			ID: probes.RuntimeHealth, Status: s, Reason: "RuntimeHung", Message: "containerd does not answer\x1b[2J", Remedy: "restart it", Silenced: silenced,
+		n.found.Checks = append(n.found.Checks, findings.Finding{Since: noon.Add(-5 * time.Minute), Result: health.Result{
+			ID: health.RuntimeHealth, Status: s, Reason: "RuntimeHung", Message: "containerd does not answer\x1b[2J", Remedy: "restart it", Silenced: silenced,
 		}})
 	}
 }
@@ -99,12 +99,12 @@ func TestStatusOfEachKindOfNode(t *testing.T) {
 		says    string
 	}{
 		"healthy":                        {changes{agentPod(running, true)}, status.Healthy, ""},
-		"a fault before any taint":       {changes{finding(probes.Fail, false)}, status.Failing, "containerd does not answer"},
-		"a warning":                      {changes{finding(probes.Warn, false)}, status.Warning, "RuntimeHung"},
-		"a check that could not look":    {changes{finding(probes.Unknown, false)}, status.Unknown, "RuntimeHung"},
-		"a silenced fault":               {changes{finding(probes.Fail, true)}, status.Healthy, `"silenced": true`},
+		"a fault before any taint":       {changes{finding(health.Fail, false)}, status.Failing, "containerd does not answer"},
+		"a warning":                      {changes{finding(health.Warn, false)}, status.Warning, "RuntimeHung"},
+		"a check that could not look":    {changes{finding(health.Unknown, false)}, status.Unknown, "RuntimeHung"},
+		"a silenced fault":               {changes{finding(health.Fail, true)}, status.Healthy, `"silenced": true`},
 		"no agent":                       {changes{noAgent}, status.Unknown, "AgentMissing"},
-		"a silent agent":                 {changes{stale, finding(probes.Fail, false)}, status.Unknown, "and then said: containerd"},
+		"a silent agent":                 {changes{stale, finding(health.Fail, false)}, status.Unknown, "and then said: containerd"},
 		"a crashing agent":               {changes{agentPod(crashing, false)}, status.Unknown, "CrashLoopBackOff"},
 		"a frozen agent":                 {changes{agentPod(running, false)}, status.Unknown, "readiness probe"},
 		"an agent that outlived its pod": {changes{agentPod(diedEarlier, false)}, status.Healthy, ""},
@@ -116,7 +116,7 @@ func TestStatusOfEachKindOfNode(t *testing.T) {
 			n.Annotations = map[string]string{findings.Annotation: "{"}
 		}}, status.Unknown, "FindingsUnreadable"},
 		"between two spells of a loop": {changes{func(n *fleetNode) {
-			n.found.Incidents = []probes.Incident{{Check: probes.NodeFSAvailable, Count: 4, Since: noon.Add(-time.Hour), Until: noon.Add(-2 * time.Minute)}}
+			n.found.Incidents = []health.Incident{{Check: health.NodeFSAvailable, Count: 4, Since: noon.Add(-time.Hour), Until: noon.Add(-2 * time.Minute)}}
 		}}, status.Warning, "failed 4 times"},
 	} {
 		out, exit := runOnFleet(t, []*fleetNode{newFleetNode("w1", c.changes...)}, "status", "-o", "json")
@@ -134,7 +134,7 @@ func TestStatusOfEachKindOfNode(t *testing.T) {
 func unwellFleet() []*fleetNode {
 	nodes := []*fleetNode{newFleetNode("alone", func(n *fleetNode) { n.found = nil })}
 	for i := range 3 {
-		nodes = append(nodes, newFleetNode(fmt.Sprint("web-", i)), newFleetNode(fmt.Sprint("gpu-", i), finding(probes.Fail, false), func(n *fleetNode) {
+		nodes = append(nodes, newFleetNode(fmt.Sprint("web-", i)), newFleetNode(fmt.Sprint("gpu-", i), finding(health.Fail, false), func(n *fleetNode) {
 			n.Labels["example.com/node-pool"], n.Status.NodeInfo.KernelVersion = "gpu", "6.8"
 		}))
 	}
@@ -145,12 +145,12 @@ func TestStatusPrints(t *testing.T) {
 	const hung = `containerd does not answer\x1b[2J`
 	for args, want := range map[string]string{
 		"status": `Of 7 nodes, 3 are failing, 1 is unknown and 3 are healthy.
+3 nodes share RuntimeHung. Unlike the healthy ones, they all have pool gpu and kernel 6.8.
 
 NODE      STATE    PROBLEM       SINCE  CAUSE
 gpu-0 +2  failing  RuntimeHung   5m     ` + hung + `
 alone     unknown  AgentMissing  -      no agent has reported from this node
 
-Unlike the healthy ones, the 3 nodes with RuntimeHung all have pool gpu and kernel 6.8.
 Next: nodevet status gpu-0
 As of 2026-03-01 12:00:00 UTC, the newest time in the input.
 `,
@@ -179,9 +179,9 @@ As of 2026-03-01 12:00:00 UTC, the newest time in the input.
 func TestAWarningOnEveryNodeHidesNothingThatTheFailingOnesShare(t *testing.T) {
 	nodes := unwellFleet()[1:]
 	for _, n := range nodes {
-		finding(probes.Warn, false)(n)
+		finding(health.Warn, false)(n)
 	}
-	if got, _ := runOnFleet(t, nodes, "status"); strings.Count(got, "Unlike") != 1 || !strings.Contains(got, "Unlike those that work, the 3 nodes with RuntimeHung all have pool gpu") {
+	if got, _ := runOnFleet(t, nodes, "status"); strings.Count(got, "Unlike") != 1 || !strings.Contains(got, "3 nodes share RuntimeHung. Unlike those that work, they all have pool gpu") {
 		t.Errorf("status printed:\n%s", got)
 	}
 }

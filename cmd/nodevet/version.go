@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"nodevet/agent/report"
 	"nodevet/cmd/internal/cli"
-	"nodevet/probes"
+	"nodevet/cmd/internal/report"
+	"nodevet/probes/health"
 )
 
 // version is stamped in by the linker.
@@ -19,7 +19,7 @@ func newVersionCommand() *cobra.Command {
 	format := cli.AddOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		return report.Write(cmd.OutOrStdout(), *format, report.Build{
-			APIVersion: probes.APIVersion,
+			APIVersion: health.APIVersion,
 			Version:    version,
 			GoVersion:  runtime.Version(),
 			Platform:   fmt.Sprintf("%s/%s", runtime.GOOS, runtime.GOARCH),

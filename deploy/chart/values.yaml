@@ -10,14 +10,17 @@ imagePullSecrets: []
 config: {}
 # node-problem-detector's JSON files by name, as they are: --set-file npdConfigs.kernel-monitor=kernel-monitor.json
 npdConfigs: {}
+# Publish node-problem-detector's stock conditions, such as KernelDeadlock and ReadonlyFilesystem. Stop it first.
+npdStockConditions: false
 # Scripts by file name. They lie beside the config, so a check names one as ./NAME.
 scripts: {}
 # Lets a check run a program under the host's root, with the host's shell. It adds the capability SYS_CHROOT.
 hostPrograms: false
+# More variables for the agent and its scripts, as in a container's `env`.
+env: []
 # More flags for `nodevet agent`.
 extraArgs: []
-# The API server's URL. Empty means the `kubernetes` Service, which a node cannot reach
-# while its kube-proxy is down.
+# The API server's URL. Empty means the one that the node's kubelet uses, and the `kubernetes` Service if that fails.
 apiServer: ""
 
 listen:
@@ -33,6 +36,10 @@ resources:
 # The agent is needed most on tainted nodes.
 tolerations:
   - operator: Exists
+# Labels of Nodes that have no host of their own, where a pod of ours would stay Pending.
+excludeNodes:
+  eks.amazonaws.com/compute-type: [fargate]
+  type: [virtual-kubelet]
 priorityClassName: system-node-critical
 # How many agents an upgrade replaces at once, and so how many a bad one can stop.
 # `helm upgrade` adds the dead nodes, which Kubernetes would count against this limit for ever.
@@ -49,8 +56,11 @@ linux:
   enabled: true
   nodeSelector: {}
   affinity: {}
-  # DAC_READ_SEARCH reads other users' directories, SYS_PTRACE other processes' open files, and SYSLOG the kernel's log.
-  capabilities: [DAC_READ_SEARCH, SYS_PTRACE, SYSLOG]
+  # DAC_READ_SEARCH reads other users' directories, NET_ADMIN the firewall, SYS_PTRACE other processes' open files,
+  # and SYSLOG the kernel's log.
+  capabilities: [DAC_READ_SEARCH, NET_ADMIN, SYS_PTRACE, SYSLOG]
+  # None is for hosts whose / is a private mount, as without systemd. An agent then misses disks that are mounted after its start.
+  mountPropagation: HostToContainer
   seccompProfile: {type: RuntimeDefault}
   # The runtimes' default profile denies reading a host process's files under /proc.
   appArmorProfile: {type: Unconfined}
@@ -68,6 +78,20 @@ windows:
   nodeSelector: {}
   affinity: {}
   runAsUserName: NT AUTHORITY\SYSTEM
+
+# An unprivileged pod on each node that tests the pod network. It goes where the agents go.
+witness:
+  enabled: true
+  # Lets the witnesses work under a default deny.
+  networkPolicy: true
+  podAnnotations: {}
+  resources:
+    requests: {cpu: 5m, memory: 8Mi}
+    limits: {memory: 32Mi}
+  # An image of Dockerfile.windows on Nano Server. Without one, Windows nodes have no witness.
+  windowsImage: ""
+  windowsResources:
+    requests: {cpu: 10m, memory: 64Mi}
 
 namespace:
   # Include the Namespace, for `helm template`. `helm install` needs it to exist already.
@@ -115,3 +139,6 @@ prometheusRule:
 dashboard:
   enabled: false
   labels: {grafana_dashboard: "1"}
+
+# Not a setting. It is missing when `helm upgrade --reuse-values` has put an older chart's defaults in place of these.
+defaultsOf: {"0.3": true}

@@ -20,6 +20,9 @@ inhibit_rules:
   - source_matchers: ['alertname=~"Nodevet(PartOfWidespread|Recurring)Problem"', 'type="HostKubeletProblem"']
     target_matchers: ['alertname="NodevetHostKubeletProblem"']
     equal: [cluster, node]
+  - source_matchers: ['alertname=~"Nodevet(PartOfWidespread|Recurring)Problem"', 'type="HostPodNetworkProblem"']
+    target_matchers: ['alertname="NodevetHostPodNetworkProblem"']
+    equal: [cluster, node]
   # END generated
   - source_matchers: ['alertname="NodevetPartOfWidespreadProblem"']
     target_matchers: ['alertname="NodevetRecurringProblem"']
@@ -38,7 +41,7 @@ inhibit_rules:
   - source_matchers: ['alertname="NodevetWidespreadProblem"']
     target_matchers: ['alertname="NodevetPartOfWidespreadProblem"']
     equal: [cluster, type, check, reason]
-  - source_matchers: ['alertname=~"NodevetHost(Memory|Disk|PID|Runtime|Kubelet)Problem"']
+  - source_matchers: ['alertname=~"NodevetHost(Memory|Disk|PID|Runtime|Kubelet|PodNetwork)Problem"']
     target_matchers: ['alertname="NodevetNotReadyExplained"']
     equal: [cluster, node]
 

@@ -150,6 +150,80 @@ tests:
               summary: "Node w1 has a network problem: network.tables is ConntrackTableFull"
               runbook: docs/runbooks.md#nodevethostnetworkproblem
 
+  - name: one node's pod network pages for that node, and everyone's once for the cluster
+    interval: 1m
+    input_series:
+      - {series: 'nodevet_condition{cluster="a",node="w1",type="HostPodNetworkProblem",status="true"}', values: 1x20}
+      - {series: 'nodevet_condition_reason{cluster="a",node="w1",type="HostPodNetworkProblem",check="network.pods",reason="PodsUnreachable"}', values: 1x20}
+      - {series: 'nodevet_check_reason{cluster="a",node="w1",check="network.pods",status="fail",reason="PodsUnreachable"}', values: 1x20}
+      - {series: 'up{cluster="a",node="w1",job="nodevet"}', values: 1x20}
+      - {series: 'up{cluster="b",node="w1",job="nodevet"}', values: 1x20}
+      - {series: 'up{cluster="b",node="w2",job="nodevet"}', values: 1x20}
+      - {series: 'nodevet_check_reason{cluster="b",node="w1",check="network.pods",status="unknown",reason="NetworkFaultUnattributed"}', values: 1x20}
+      - {series: 'nodevet_check_reason{cluster="b",node="w2",check="network.pods",status="unknown",reason="NetworkFaultUnattributed"}', values: 1x20}
+      - {series: 'nodevet_check_status{cluster="b",node="w2",check="network.pods",status="unknown"}', values: 1x20}
+    alert_rule_test:
+      - {alertname: NodevetHostPodNetworkProblem, eval_time: 1m, exp_alerts: []}
+      - {alertname: NodevetClusterNetworkProblem, eval_time: 1m, exp_alerts: []}
+      - {alertname: NodevetAgentBlind, eval_time: 19m, exp_alerts: []}
+      - alertname: NodevetHostPodNetworkProblem
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {cluster: a, node: w1, severity: critical}
+            exp_annotations:
+              summary: "Node w1 has a pod network problem: network.pods is PodsUnreachable"
+              runbook: docs/runbooks.md#nodevethostpodnetworkproblem
+      - alertname: NodevetClusterNetworkProblem
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {cluster: b, severity: critical}
+            exp_annotations:
+              summary: "The pod network, Services or DNS fail on 2 nodes, and no single node is at fault: NetworkFaultUnattributed"
+              runbook: docs/runbooks.md#nodevetclusternetworkproblem
+
+  - name: a node that would not come back warns, and is no condition of the user's
+    interval: 1m
+    input_series:
+      - {series: 'nodevet_condition{node="w1",type="HostRebootUnsafe",status="true"}', values: 1x20}
+      - {series: 'nodevet_condition_reason{node="w1",type="HostRebootUnsafe",check="reboot.fstab",reason="MountWouldFail"}', values: 1x20}
+    alert_rule_test:
+      - {alertname: NodevetCustomCondition, eval_time: 20m, exp_alerts: []}
+      - {alertname: NodevetHostRebootUnsafe, eval_time: 14m, exp_alerts: []}
+      - alertname: NodevetHostRebootUnsafe
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {node: w1, severity: warning}
+            exp_annotations:
+              summary: "Node w1 would not come back from a reboot: reboot.fstab is MountWouldFail"
+              runbook: docs/runbooks.md#nodevethostrebootunsafe
+
+  - name: a starved node and a broken control plane warn, with their reasons
+    interval: 1m
+    input_series:
+      - {series: 'nodevet_condition{node="w1",type="HostStarvationProblem",status="true"}', values: 1x10}
+      - {series: 'nodevet_condition_reason{node="w1",type="HostStarvationProblem",check="starvation.daemons",reason="DiskThrottled"}', values: 1x10}
+      - {series: 'nodevet_condition{node="w2",type="HostStarvationProblem",status="true"}', values: 1 1 0x9}
+      - {series: 'nodevet_condition{node="cp1",type="HostControlPlaneProblem",status="true"}', values: 1x10}
+      - {series: 'nodevet_condition_reason{node="cp1",type="HostControlPlaneProblem",check="controlplane.etcd",reason="EtcdDatabaseFull"}', values: 1x10}
+    alert_rule_test:
+      - {alertname: NodevetCustomCondition, eval_time: 10m, exp_alerts: []}
+      - {alertname: NodevetHostStarvationProblem, eval_time: 2m, exp_alerts: []}
+      - {alertname: NodevetHostControlPlaneProblem, eval_time: 2m, exp_alerts: []}
+      - alertname: NodevetHostStarvationProblem
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {node: w1, severity: warning}
+            exp_annotations:
+              summary: "Node w1 starves its daemons: starvation.daemons is DiskThrottled"
+              runbook: docs/runbooks.md#nodevethoststarvationproblem
+      - alertname: NodevetHostControlPlaneProblem
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {node: cp1, severity: warning}
+            exp_annotations:
+              summary: "Node cp1 has a control plane problem: controlplane.etcd is EtcdDatabaseFull"
+              runbook: docs/runbooks.md#nodevethostcontrolplaneproblem
+
   - name: headroom counts from the threshold, and only where there is one
     interval: 1m
     input_series:

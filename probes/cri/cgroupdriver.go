@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"strings"
+	"time"
 
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 )
@@ -19,7 +20,8 @@ var errDriverUntold = errors.New("it does not say")
 
 // CgroupDriver returns the runtime's cgroup driver. announced marks one that it offers to the kubelet.
 func (c *Client) CgroupDriver(ctx context.Context) (driver string, announced bool, err error) {
-	ctx, cancel := context.WithTimeout(ctx, statusPatience)
+	const timeout = 4 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	conn, err := c.Connect(ctx)
 	if err != nil {
@@ -66,4 +68,4 @@ func driverName(systemd bool) string {
 }
 
 // Program returns the name of the runtime's process.
-func (c *Client) Program(ctx context.Context) string { return programOf(c.socketPath(ctx)) }
+func (c *Client) Program(ctx context.Context) string { return ProgramOf(c.Socket(ctx)) }

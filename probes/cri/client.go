@@ -30,9 +30,10 @@ const (
 	maxAnswer = 1 << 20
 )
 
+// The reasons not to connect.
 var (
-	errNoSocket   = fmt.Errorf("no runtime socket: %w", fs.ErrNotExist)
-	errDockerIdle = errors.New("it would pass any question on to Docker, which is idle, and so start it")
+	ErrNoSocket   = fmt.Errorf("no runtime socket: %w", fs.ErrNotExist)
+	ErrDockerIdle = errors.New("it would pass any question on to Docker, which is idle, and so start it")
 )
 
 // Client holds one connection to the runtime open. It is safe for concurrent use.
@@ -48,6 +49,7 @@ type Client struct {
 	// lastSocket outlives a runtime that removes its socket as it stops.
 	lastSocket string
 	images     imageDir
+	closed     bool
 }
 
 // Connection is an open channel to the runtime.
@@ -55,7 +57,7 @@ type Connection struct {
 	Runtime runtimeapi.RuntimeServiceClient
 	Images  runtimeapi.ImageServiceClient
 
-	socket string
+	Socket string
 	grpc   *grpc.ClientConn
 	// legacy marks a runtime that speaks only v1alpha2, whose messages are those of v1 under another name.
 	legacy atomic.Bool
@@ -72,21 +74,24 @@ func NewClient(h *host.Host, profile distro.Runtime, finder *kubelet.Finder, end
 // Connect returns the open connection, or dials a new one. gRPC's own reconnection would hide why a dial fails,
 // and back off for minutes.
 func (c *Client) Connect(ctx context.Context) (*Connection, error) {
-	socket := c.socketPath(ctx)
-	if programOf(socket) == "cri-dockerd" && c.kubelet.Last().Process == nil && c.host.Idle(dockerSocket) {
-		return nil, errDockerIdle
+	socket := c.Socket(ctx)
+	if ProgramOf(socket) == "cri-dockerd" && c.kubelet.Last().Process == nil && c.host.Idle(dockerSocket) {
+		return nil, ErrDockerIdle
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if conn := c.current; conn != nil {
-		if conn.socket == socket && conn.usable() {
+		if conn.Socket == socket && conn.usable() {
 			return conn, nil
 		}
 		_ = conn.grpc.Close()
 		c.current = nil
 	}
+	if c.closed {
+		return nil, net.ErrClosed
+	}
 	if socket == "" {
-		return nil, errNoSocket
+		return nil, ErrNoSocket
 	}
 	h := c.host
 	if c.endpoint != "" {
@@ -97,13 +102,23 @@ func (c *Client) Connect(ctx context.Context) (*Connection, error) {
 	return conn, err
 }
 
+// Close ends the connection for good.
+func (c *Client) Close() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.current != nil {
+		_ = c.current.grpc.Close()
+	}
+	c.current, c.closed = nil, true
+}
+
 func dial(ctx context.Context, h *host.Host, socket string) (*Connection, error) {
 	trial, err := h.Dial(ctx, socket)
 	if err != nil {
 		return nil, err
 	}
 	_ = trial.Close()
-	conn := &Connection{socket: socket}
+	conn := &Connection{Socket: socket}
 	conn.grpc, err = grpc.NewClient("passthrough:///localhost",
 		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return h.Dial(ctx, socket) }),
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
@@ -121,6 +136,9 @@ func dial(ctx context.Context, h *host.Host, socket string) (*Connection, error)
 	conn.Runtime, conn.Images = runtimeapi.NewRuntimeServiceClient(conn.grpc), runtimeapi.NewImageServiceClient(conn.grpc)
 	return conn, nil
 }
+
+// Legacy reports whether the runtime speaks only v1alpha2.
+func (c *Connection) Legacy() bool { return c.legacy.Load() }
 
 func (c *Connection) usable() bool {
 	state := c.grpc.GetState()
@@ -147,8 +165,8 @@ func (c *Connection) negotiate(ctx context.Context, method string, request, repl
 	return err
 }
 
-// awaitClose blocks until the runtime closes the connection, which the kernel does for it when it dies.
-func (c *Client) awaitClose(ctx context.Context) error {
+// AwaitClose blocks until the runtime closes the connection, which the kernel does for it when it dies.
+func (c *Client) AwaitClose(ctx context.Context) error {
 	c.mu.Lock()
 	conn := c.current
 	c.mu.Unlock()

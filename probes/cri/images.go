@@ -9,9 +9,9 @@ import (
 )
 
 const (
-	imageDirPatience = 2 * time.Second
-	imageDirRetry    = 30 * time.Second
-	imageDirMaxAge   = 10 * time.Minute
+	imageDirTimeout = 2 * time.Second
+	imageDirRetry   = 30 * time.Second
+	imageDirMaxAge  = 10 * time.Minute
 )
 
 type imageDir struct {
@@ -39,7 +39,7 @@ func (c *Client) ImageDir(ctx context.Context) string {
 }
 
 func (c *Client) askImageDir(ctx context.Context) string {
-	ctx, cancel := context.WithTimeout(ctx, imageDirPatience)
+	ctx, cancel := context.WithTimeout(ctx, imageDirTimeout)
 	defer cancel()
 	conn, err := c.Connect(ctx)
 	if err != nil {

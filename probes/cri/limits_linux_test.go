@@ -11,7 +11,7 @@ import (
 	"google.golang.org/grpc/status"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
-	"nodevet/probes/internal/hosttest"
+	"nodevet/probes/host/hosttest"
 )
 
 // wordy answers with 2 MiB.

@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// programOf tells from a socket's path which runtime serves it.
-func programOf(socket string) string {
+// ProgramOf tells from a socket's path which runtime serves it.
+func ProgramOf(socket string) string {
 	for _, program := range []string{"crio", "cri-dockerd", "dockershim"} {
 		if strings.Contains(socket, program) {
 			return program
@@ -16,9 +16,9 @@ func programOf(socket string) string {
 	return "containerd"
 }
 
-// serviceOf returns the service that runs the runtime behind a socket.
-func (c *Client) serviceOf(socket string) string {
-	program := programOf(socket)
+// ServiceOf returns the service that runs the runtime behind a socket.
+func (c *Client) ServiceOf(socket string) string {
+	program := ProgramOf(socket)
 	usual := map[string]string{"cri-dockerd": "cri-docker", "dockershim": "docker"}
 	// A distribution that brings a runtime can be pointed at the host's own instead.
 	if program == "crio" || strings.HasSuffix(socket, "/run/containerd/containerd.sock") {
@@ -28,10 +28,10 @@ func (c *Client) serviceOf(socket string) string {
 }
 
 // Service returns the service that runs the runtime.
-func (c *Client) Service(ctx context.Context) string { return c.serviceOf(c.socketPath(ctx)) }
+func (c *Client) Service(ctx context.Context) string { return c.ServiceOf(c.Socket(ctx)) }
 
 // IndependentOfDocker reports whether the node has a runtime that works without Docker.
 func (c *Client) IndependentOfDocker(ctx context.Context) bool {
-	socket := c.socketPath(ctx)
-	return c.absent() || socket != "" && !strings.Contains(programOf(socket), "docker")
+	socket := c.Socket(ctx)
+	return c.Absent() || socket != "" && !strings.Contains(ProgramOf(socket), "docker")
 }

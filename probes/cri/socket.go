@@ -8,38 +8,34 @@ import (
 	"slices"
 	"syscall"
 
-	"nodevet/probes"
 	"nodevet/probes/host"
-	"nodevet/probes/words"
 )
 
 const (
-	reasonSeveral probes.Reason = "SeveralRuntimes"
-
 	// defaultSocket is what a Linux kubelet uses when nothing names an endpoint.
 	defaultSocket = "/run/containerd/containerd.sock"
 	dockerSocket  = "/var/run/docker.sock"
 )
 
-// socketPath returns the path of the runtime's socket, or "" when nothing names one and none is in the usual places.
-func (c *Client) socketPath(ctx context.Context) string {
-	if c.absent() {
+// Socket returns the path of the runtime's socket, or "" when nothing names one and none is in the usual places.
+func (c *Client) Socket(ctx context.Context) string {
+	if c.Absent() {
 		return ""
 	}
-	sighting := c.kubelet.Look(ctx)
-	if endpoint := cmp.Or(c.endpoint, sighting.Settings.CRIEndpoint); endpoint != "" {
+	state := c.kubelet.Look(ctx)
+	if endpoint := cmp.Or(c.endpoint, state.Settings.CRIEndpoint); endpoint != "" {
 		return host.SocketPath(endpoint)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.current == nil {
-		c.lastSocket = c.chooseSocket(ctx, sighting.Process != nil && sighting.Process.Name == "kubelet" && sighting.SettingsErr == nil)
+		c.lastSocket = c.chooseSocket(ctx, state.Process != nil && state.Process.Name == "kubelet" && state.SettingsErr == nil)
 	}
 	return c.lastSocket
 }
 
-// absent reports whether this host has a role that runs no pods.
-func (c *Client) absent() bool { return c.profile.Absence != "" && c.endpoint == "" }
+// Absent reports whether this host has a role that runs no pods.
+func (c *Client) Absent() bool { return c.profile.Absence != "" && c.endpoint == "" }
 
 // chooseSocket picks among the usual places, where a runtime that was removed or has crashed leaves its socket behind.
 // byDefault marks a running kubelet that names no endpoint.
@@ -51,7 +47,7 @@ func (c *Client) chooseSocket(ctx context.Context, byDefault bool) string {
 		return present[0]
 	}
 	live, idle := c.sortSockets(ctx, present)
-	switch shim := slices.IndexFunc(live, func(socket string) bool { return programOf(socket) == "dockershim" }); {
+	switch shim := slices.IndexFunc(live, func(socket string) bool { return ProgramOf(socket) == "dockershim" }); {
 	case shim >= 0: // The kubelet itself serves that.
 		return live[shim]
 	case byDefault && (slices.Contains(present, defaultSocket) || len(live) == 0 && len(present) > 0):
@@ -95,23 +91,11 @@ func (c *Client) sortSockets(ctx context.Context, sockets []string) (live, idle 
 	return live, idle
 }
 
-// RequireOne adds kubeadm's rule to the runtime's check: unless it is told which to use, it refuses a host on which
-// two runtimes accept a connection.
-func (c *Client) RequireOne(health probes.Probe) probes.Probe {
-	run := health.Run
-	health.Run = func(ctx context.Context) probes.Result {
-		if c.endpoint != "" {
-			return run(ctx)
-		}
-		// An idle one counts, since kubeadm's own connection starts it.
-		live, idle := c.sortSockets(ctx, c.presentSockets())
-		found := slices.DeleteFunc(append(live, idle...), func(socket string) bool { return programOf(socket) == "dockershim" })
-		if len(found) < 2 {
-			return run(ctx)
-		}
-		return probes.Failed(reasonSeveral, "several container runtimes are listening, at %s, and kubeadm refuses to choose", words.List(found)).
-			WithRemedy("name the one to use with kubeadm's --cri-socket and nodevet's --cri-endpoint, or stop the others").
-			WithFacts(probes.Facts{Items: found})
+// Listening returns the usual sockets that would accept a connection, idle ones too. It is empty if the user named one.
+func (c *Client) Listening(ctx context.Context) []string {
+	if c.endpoint != "" {
+		return nil
 	}
-	return health
+	live, idle := c.sortSockets(ctx, c.presentSockets())
+	return append(live, idle...)
 }

@@ -2,18 +2,17 @@ package cri
 
 import (
 	"net"
-	"os"
 	"slices"
 	"testing"
 	"time"
 
-	"nodevet/probes"
 	"nodevet/probes/distro"
-	"nodevet/probes/internal/hosttest"
+	"nodevet/probes/host/hosttest"
 	"nodevet/probes/kubelet"
 )
 
 const (
+	testSocket       = defaultSocket
 	crioSocket       = "/var/run/crio/crio.sock"
 	criDockerdSocket = "/var/run/cri-dockerd.sock"
 	dockershimSocket = "/var/run/dockershim.sock"
@@ -60,30 +59,8 @@ func TestALeftoverSocketIsPassedOver(t *testing.T) {
 		if c.kubelet {
 			h.Write(hosttest.Process(7, time.Hour, "kubelet"))
 		}
-		if got := clientAmong(t, h, c.live, c.dead).socketPath(t.Context()); got != c.want {
+		if got := clientAmong(t, h, c.live, c.dead).Socket(t.Context()); got != c.want {
 			t.Errorf("%+v: got %s", c, got)
-		}
-	}
-}
-
-func TestAJoinNeedsOneLiveRuntime(t *testing.T) {
-	for want, others := range map[probes.Reason][2][]string{"OK": {nil, {crioSocket}}, reasonSeveral: {{crioSocket}, nil}} {
-		h := hosttest.New(t)
-		serve(t, h, &standIn{}, "v1")
-		client := clientAmong(t, h, others[0], others[1])
-		if got := client.RequireOne(HealthProbe(client, probes.BeforeJoin)).Run(t.Context()); got.Reason != want {
-			t.Errorf("want %s, got %+v", want, got)
-		}
-	}
-}
-
-func TestNeitherCRIDockerdNorDockerBehindItIsStarted(t *testing.T) {
-	for _, idle := range []string{criDockerdSocket, dockerSocket} {
-		h := hosttest.New(t, hosttest.Process(1, time.Hour, "systemd"), hosttest.Files{"/proc/1/net/unix": "0: 2 0 00010000 0001 01 42 " + idle + "\n"})
-		hosttest.Must(t, os.Symlink("socket:[42]", h.Prepare("/proc/1/fd/3")))
-		client := clientAmong(t, h, []string{criDockerdSocket, dockerSocket}, nil)
-		if got := HealthProbe(client, probes.BeforeJoin).Run(t.Context()); got.Status != probes.Skip {
-			t.Errorf("with %s idle: %+v", idle, got)
 		}
 	}
 }

@@ -1,9 +1,9 @@
 package distro
 
 import (
-	"nodevet/probes"
-	"nodevet/probes/internal/launcher"
-	"nodevet/probes/internal/snap"
+	"nodevet/probes/distro/launcher"
+	"nodevet/probes/distro/snap"
+	"nodevet/probes/health"
 )
 
 // The distributions in this file bring their own kubelet and runtime to a general-purpose host.
@@ -12,7 +12,7 @@ import (
 const (
 	MicroK8s       = "microk8s"
 	MicroK8sData   = snap.Data
-	microK8sCommon = "/var/snap/microk8s/common"
+	microK8sCommon = snap.Common
 )
 
 // microK8sKubelet is the unit that kubelite replaced in 1.21.
@@ -47,14 +47,15 @@ func rancher(name string) Profile {
 	p.Kubelet.Kubeconfig = agent + "/kubelet.kubeconfig"
 	p.Kubelet.EvictionHard, p.Kubelet.MinimumReclaim = rancherThresholds()
 	p.Runtime.Sockets = []string{"/run/k3s/containerd/containerd.sock", "/run/k3s/cri-dockerd/cri-dockerd.sock"}
+	p.Runtime.Log = agent + "/containerd/containerd.log"
 	p.Runtime.ImageDirs, p.Runtime.CNIDirs = []string{agent + "/containerd"}, []string{agent + "/etc/cni/net.d", usualCNIDir}
 	return p
 }
 
 // rancherThresholds hold on Windows too. There is none for memory.
-func rancherThresholds() (hard, minimumReclaim map[probes.ID]string) {
-	return map[probes.ID]string{probes.NodeFSAvailable: "5%", probes.ImageFSAvailable: "5%"},
-		map[probes.ID]string{probes.NodeFSAvailable: "10%", probes.ImageFSAvailable: "10%"}
+func rancherThresholds() (hard, minimumReclaim map[health.ID]string) {
+	return map[health.ID]string{health.NodeFSAvailable: "5%", health.ImageFSAvailable: "5%"},
+		map[health.ID]string{health.NodeFSAvailable: "10%", health.ImageFSAvailable: "10%"}
 }
 
 func k3s() Profile {
@@ -69,6 +70,7 @@ func k3s() Profile {
 func rke2() Profile {
 	p := rancher("rke2")
 	p.Installed = append(p.Installed, "/opt/rke2/bin/rke2")
+	p.Kubelet.Log = p.Kubelet.DataDir + "/agent/logs/kubelet.log"
 	p.Worker.Advised = Size{CPUs: 2, Memory: 4 * gibibyte}
 	p.ControlPlane.Advised = p.Worker.Advised
 	p.ControlPlane.Ports = append(p.ControlPlane.Ports, Port{9345, "the supervisor"})
@@ -117,8 +119,8 @@ func microk8s() Profile {
 		ArgsFiles: []string{MicroK8sData + "/args/kubelet"},
 		Variables: map[string]string{"SNAP": "/snap/microk8s/current", "SNAP_DATA": MicroK8sData, "SNAP_COMMON": microK8sCommon},
 		RootDir:   microK8sCommon + "/var/lib/kubelet", Kubeconfig: MicroK8sData + "/credentials/kubelet.config",
-		EvictionHard: map[probes.ID]string{
-			probes.MemoryAvailable: "100Mi", probes.NodeFSAvailable: "1Gi", probes.ImageFSAvailable: "1Gi",
+		EvictionHard: map[health.ID]string{
+			health.MemoryAvailable: "100Mi", health.NodeFSAvailable: "1Gi", health.ImageFSAvailable: "1Gi",
 		},
 	}
 	p.Runtime = Runtime{

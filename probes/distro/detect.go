@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"nodevet/probes"
+	"nodevet/probes/distro/snap"
+	"nodevet/probes/health"
 	"nodevet/probes/host"
-	"nodevet/probes/internal/snap"
-	"nodevet/probes/internal/systemd"
+	"nodevet/probes/host/systemd"
 )
 
 // installation is a distribution that has left files on the host.
@@ -18,7 +18,7 @@ type installation struct {
 }
 
 // detect picks the installation that is in use. Without a sign of which that is, it takes the first.
-func detect(all []Profile, os probes.OS, h *host.Host) (Profile, string) {
+func detect(all []Profile, os health.OS, h *host.Host) (Profile, string) {
 	all = slices.DeleteFunc(all, func(p Profile) bool { return p.OS != os })
 	fallback := installation{generic(), "found no distribution's files"}
 	if i := slices.IndexFunc(all, func(p Profile) bool { return len(p.Markers)+len(p.Installed) == 0 }); i >= 0 {
@@ -47,6 +47,10 @@ func installations(all []Profile, h *host.Host) []installation {
 		} else if i := slices.IndexFunc(profile.Installed, h.Exists); i >= 0 {
 			installed = append(installed, installation{profile, "found " + profile.Installed[i]})
 		}
+	}
+	// `snap disable` is one way to free a host for another cluster, so this counts least.
+	if dir := snap.Unlinked(h); dir != "" {
+		installed = append(installed, installation{microk8s(), "found " + dir})
 	}
 	return append(found, installed...)
 }
@@ -113,7 +117,7 @@ func (p Profile) startsAtBoot(h *host.Host) bool {
 	joined := slices.ContainsFunc(p.Markers, h.Exists)
 	switch {
 	case p.Name == MicroK8s:
-		return !snap.Locked(h, snap.Stopped)
+		return joined && !snap.Locked(h, snap.Stopped)
 	case p.Kubelet.signature == "" && p.PreparesKernel:
 		return true
 	default:

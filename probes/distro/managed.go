@@ -3,7 +3,7 @@ package distro
 import (
 	"fmt"
 
-	"nodevet/probes"
+	"nodevet/probes/health"
 )
 
 // The distributions in this file come as a machine image, which has prepared the host already.
@@ -15,8 +15,8 @@ func managed(name string, markers ...string) Profile {
 }
 
 // cloudThresholds is what EKS and AKS configure: nothing for imagefs.
-func cloudThresholds() map[probes.ID]string {
-	return map[probes.ID]string{probes.MemoryAvailable: "100Mi", probes.NodeFSAvailable: "10%", probes.NodeFSInodesFree: "5%"}
+func cloudThresholds() map[health.ID]string {
+	return map[health.ID]string{health.MemoryAvailable: "100Mi", health.NodeFSAvailable: "10%", health.NodeFSInodesFree: "5%"}
 }
 
 func openshift() Profile {
@@ -51,7 +51,7 @@ func aks() Profile {
 func gke() Profile {
 	p := managed("gke", "/home/kubernetes/kubelet-config.yaml", "/home/kubernetes/kube-env")
 	p.Kubelet.Configs, p.Kubelet.ArgsFiles = p.Markers[:1], []string{"/etc/default/kubelet"}
-	p.Kubelet.EvictionHard = map[probes.ID]string{probes.MemoryAvailable: "100Mi", probes.NodeFSAvailable: "10%"}
+	p.Kubelet.EvictionHard = map[health.ID]string{health.MemoryAvailable: "100Mi", health.NodeFSAvailable: "10%"}
 	return p
 }
 

@@ -2,15 +2,16 @@
 package distro
 
 import (
+	"cmp"
 	"path"
 	"runtime"
 	"slices"
 	"strings"
 
-	"nodevet/probes"
+	"nodevet/probes/distro/launcher"
+	"nodevet/probes/distro/snap"
+	"nodevet/probes/health"
 	"nodevet/probes/host"
-	"nodevet/probes/internal/launcher"
-	"nodevet/probes/internal/snap"
 	"nodevet/probes/words"
 )
 
@@ -21,7 +22,7 @@ const Auto = "auto"
 type Profile struct {
 	Name string
 	// OS is where detection considers the profile.
-	OS probes.OS
+	OS health.OS
 	// Markers are paths that only this distribution creates. Installed are those that show only that it is
 	// installed, and count when no profile's Markers are found. A profile with neither is the fallback for its OS.
 	Markers, Installed []string
@@ -52,6 +53,8 @@ type Kubelet struct {
 	ServerService string
 	// Absence is set on a host whose role runs no kubelet, and says so in a sentence.
 	Absence string
+	// Log is the file to which the distribution sends its output, if it does.
+	Log string
 	// Advice says how to read its log and bring it back, where the service manager's commands do not.
 	Advice string
 	// Embedders name the programs that run it inside their own process.
@@ -67,8 +70,8 @@ type Kubelet struct {
 	RootDir    string
 	Kubeconfig string
 	// EvictionHard and MinimumReclaim are what the distribution configures. Nil means the kubelet's defaults.
-	EvictionHard   map[probes.ID]string
-	MinimumReclaim map[probes.ID]string
+	EvictionHard   map[health.ID]string
+	MinimumReclaim map[health.ID]string
 	// AllowsSwap marks a distribution that switches failSwapOn off.
 	AllowsSwap bool
 	// CgroupDriver is set where the distribution configures one whatever the runtime uses.
@@ -84,8 +87,8 @@ type Kubelet struct {
 type Runtime struct {
 	// Service is set where the distribution runs the runtime under a unit of its own.
 	Service string
-	// Absence and Advice are as for the kubelet.
-	Absence, Advice string
+	// Absence, Log and Advice are as for the kubelet.
+	Absence, Log, Advice string
 	// CNIDirs may hold the pod network's config on Linux, and are tried in order.
 	CNIDirs []string
 	// Bundled marks a runtime that comes with the distribution, and so is not expected before a join.
@@ -122,11 +125,11 @@ func Names() []string {
 func Choose(name string, h *host.Host) (profile Profile, evidence string, err error) {
 	all := profiles()
 	if name == Auto || name == "" {
-		profile, evidence = detect(all, probes.OS(runtime.GOOS), h)
+		profile, evidence = detect(all, health.OS(runtime.GOOS), h)
 		profile, evidence = doubtingDocker(profile, evidence, h)
 		return profile.on(h), evidence, nil
 	}
-	if runtime.GOOS == string(probes.Windows) {
+	if runtime.GOOS == string(health.Windows) {
 		name = windowsTwin(name)
 	}
 	i := slices.IndexFunc(all, func(p Profile) bool { return p.Name == name })
@@ -151,14 +154,16 @@ func (p Profile) on(h *host.Host) Profile {
 	p.Kubelet.Absence, p.Runtime.Absence = launch.Absence, launch.Absence
 	p.Runtime.ImageDirs = allMoved(p.Runtime.ImageDirs, p.Kubelet.DataDir, launch.DataDir)
 	p.Runtime.CNIDirs = allMoved(p.Runtime.CNIDirs, p.Kubelet.DataDir, launch.DataDir)
+	p.Runtime.Log = moved(p.Runtime.Log, p.Kubelet.DataDir, launch.DataDir)
 	p.Kubelet = p.Kubelet.WithDataDir(launch.DataDir)
+	p.Kubelet.Log = cmp.Or(launch.Log, p.Kubelet.Log)
 	return p
 }
 
 // WithDataDir returns the kubelet with what is under DataDir moved to another directory. An empty one moves nothing.
 func (k Kubelet) WithDataDir(dir string) Kubelet {
 	k.Configs = allMoved(k.Configs, k.DataDir, dir)
-	for _, file := range []*string{&k.ConfigDir, &k.RootDir, &k.Kubeconfig, &k.DataDir} {
+	for _, file := range []*string{&k.ConfigDir, &k.RootDir, &k.Kubeconfig, &k.Log, &k.DataDir} {
 		*file = moved(*file, k.DataDir, dir)
 	}
 	return k

@@ -1,6 +1,6 @@
 package distro
 
-import "nodevet/probes"
+import "nodevet/probes/health"
 
 const usualCNIDir = "/etc/cni/net.d"
 
@@ -14,7 +14,7 @@ func profiles() []Profile {
 func generic() Profile {
 	return Profile{
 		Name: "generic",
-		OS:   probes.Linux,
+		OS:   health.Linux,
 		Kubelet: Kubelet{
 			Service:    "kubelet",
 			Configs:    []string{"/var/lib/kubelet/config.yaml"},

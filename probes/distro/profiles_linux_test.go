@@ -5,15 +5,15 @@ import (
 	"testing"
 	"time"
 
-	"nodevet/probes"
 	"nodevet/probes/distro"
-	"nodevet/probes/internal/hosttest"
+	"nodevet/probes/health"
+	"nodevet/probes/host/hosttest"
 	"nodevet/probes/kubelet"
 )
 
 type files = hosttest.Files
 
-func settingsOf(t *testing.T, sets ...files) (distro.Profile, string, kubelet.Sighting) {
+func settingsOf(t *testing.T, sets ...files) (distro.Profile, string, kubelet.State) {
 	t.Helper()
 	h := hosttest.New(t, sets...).Host
 	profile, evidence, err := distro.Choose(distro.Auto, h)
@@ -49,12 +49,12 @@ func TestEachProfileFindsItsKubeletsConfig(t *testing.T) {
 			if name != "generic" {
 				stray["/usr/bin/kubeadm"] = ""
 			}
-			profile, evidence, sighting := settingsOf(t, stray, tree)
+			profile, evidence, state := settingsOf(t, stray, tree)
 			if profile.Name != name || !strings.HasPrefix(evidence, "found ") {
 				t.Errorf("detected %s (%s)", profile.Name, evidence)
 			}
-			if got := sighting.Settings.Hard[probes.NodeFSAvailable]; got.Text != "7%" || sighting.SettingsErr != nil {
-				t.Errorf("threshold = %+v, %v", got, sighting.SettingsErr)
+			if got := state.Settings.Hard[health.NodeFSAvailable]; got.Text != "7%" || state.SettingsErr != nil {
+				t.Errorf("threshold = %+v, %v", got, state.SettingsErr)
 			}
 			for _, role := range distro.Roles() {
 				if len(profile.Needs(role).Ports) == 0 {
@@ -82,14 +82,14 @@ func TestK3sKeepsItsKubeletsFlagsInItsOwnConfig(t *testing.T) {
 		}, "2Gi"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, _, sighting := settingsOf(t, hosttest.Process(9, time.Hour, "k3s-agent"), c.tree)
-			if got := sighting.Settings.Hard[probes.MemoryAvailable].Text; got != c.want || sighting.Process == nil || sighting.SettingsErr != nil {
-				t.Errorf("threshold = %q, process = %v, %v", got, sighting.Process, sighting.SettingsErr)
+			_, _, state := settingsOf(t, hosttest.Process(9, time.Hour, "k3s-agent"), c.tree)
+			if got := state.Settings.Hard[health.MemoryAvailable].Text; got != c.want || state.Process == nil || state.SettingsErr != nil {
+				t.Errorf("threshold = %q, process = %v, %v", got, state.Process, state.SettingsErr)
 			}
 		})
 	}
-	if _, _, sighting := settingsOf(t, files{config: "token: *secret"}); sighting.SettingsErr == nil || strings.Contains(sighting.SettingsErr.Error(), "secret") {
-		t.Errorf("a broken config gives %v", sighting.SettingsErr)
+	if _, _, state := settingsOf(t, files{config: "token: *secret"}); state.SettingsErr == nil || strings.Contains(state.SettingsErr.Error(), "secret") {
+		t.Errorf("a broken config gives %v", state.SettingsErr)
 	}
 }
 
@@ -104,9 +104,9 @@ func TestK3sNeverBringsBackTheKubeletsDefaultsWithAUsersConfigFile(t *testing.T)
 		"one with no thresholds":          {files{"/mine": "maxPods: 9", dropIns + "00-k3s-defaults.conf": own, dropIns + "10-cli-config.conf": "maxPods: 9"}, "5%"},
 		"before 1.32 k3s's flags beat it": {files{"/mine": theirs}, "5%"},
 	} {
-		_, _, sighting := settingsOf(t, files{"/etc/rancher/k3s/config.yaml": "kubelet-arg: config=/mine"}, c.tree)
-		if hard := sighting.Settings.Hard; len(hard) != 2 || hard[probes.NodeFSAvailable].Text != c.want || sighting.SettingsErr != nil {
-			t.Errorf("%s: thresholds = %+v, %v", name, hard, sighting.SettingsErr)
+		_, _, state := settingsOf(t, files{"/etc/rancher/k3s/config.yaml": "kubelet-arg: config=/mine"}, c.tree)
+		if hard := state.Settings.Hard; len(hard) != 2 || hard[health.NodeFSAvailable].Text != c.want || state.SettingsErr != nil {
+			t.Errorf("%s: thresholds = %+v, %v", name, hard, state.SettingsErr)
 		}
 	}
 }
@@ -120,8 +120,8 @@ func TestK3sIsFollowedToItsDataDirAndItsRuntime(t *testing.T) {
 		{config: "data-dir: /old", unit: "[Service]\nExecStart=/bin/k3s agent -d /data --container-runtime-endpoint=/run/crio/crio.sock\n"},
 		{config: runtime, unit: "[Service]\nEnvironment=K3S_DATA_DIR=/data/\n"},
 	} {
-		_, _, sighting := settingsOf(t, moved, tree)
-		if s := sighting.Settings; s.Hard[probes.NodeFSAvailable].Text != "7%" || s.Kubeconfig != "/data/agent/kubelet.kubeconfig" || s.CRIEndpoint != "/run/crio/crio.sock" {
+		_, _, state := settingsOf(t, moved, tree)
+		if s := state.Settings; s.Hard[health.NodeFSAvailable].Text != "7%" || s.Kubeconfig != "/data/agent/kubelet.kubeconfig" || s.CRIEndpoint != "/run/crio/crio.sock" {
 			t.Errorf("%v gives %+v", tree, s)
 		}
 	}
@@ -134,8 +134,8 @@ func TestK3sNamesTheNodeInAnyOfThreePlaces(t *testing.T) {
 		{config: "node-name: old", unit: "[Service]\nExecStart=/bin/k3s agent --node-name=edge\n"},
 		{config: "", unit: "[Service]\nEnvironmentFile=-/k3s.env\n", "/k3s.env": "K3S_NODE_NAME='edge'\n"},
 	} {
-		if _, _, sighting := settingsOf(t, tree); sighting.Settings.HostnameOverride != "edge" {
-			t.Errorf("%v gives %q", tree, sighting.Settings.HostnameOverride)
+		if _, _, state := settingsOf(t, tree); state.Settings.HostnameOverride != "edge" {
+			t.Errorf("%v gives %q", tree, state.Settings.HostnameOverride)
 		}
 	}
 }
@@ -152,9 +152,9 @@ func TestAHardenedRancherNodeProtectsKernelDefaults(t *testing.T) {
 }
 
 func TestAKubeletThatWaitsForItsJoinLeavesTheDefaults(t *testing.T) {
-	_, _, sighting := settingsOf(t, hosttest.Process(9, time.Second/10, "kubelet", "--config=/var/lib/kubelet/config.yaml"))
-	if sighting.SettingsErr != nil || !sighting.Settings.Assumed {
-		t.Errorf("assumed = %t, %v", sighting.Settings.Assumed, sighting.SettingsErr)
+	_, _, state := settingsOf(t, hosttest.Process(9, time.Second/10, "kubelet", "--config=/var/lib/kubelet/config.yaml"))
+	if state.SettingsErr != nil || !state.Settings.Assumed {
+		t.Errorf("assumed = %t, %v", state.Settings.Assumed, state.SettingsErr)
 	}
 }
 
@@ -177,8 +177,8 @@ func TestMicroK8sBeforeKubeliteRunsTheKubeletUnderItsOwnUnit(t *testing.T) {
 }
 
 func TestEKSOnAmazonLinux2HasItsConfigElsewhere(t *testing.T) {
-	_, _, sighting := settingsOf(t, files{"/etc/kubernetes/kubelet/kubelet-config.json": `{"evictionHard": {"nodefs.available": "7%"}}`})
-	if got := sighting.Settings.Hard[probes.NodeFSAvailable]; got.Text != "7%" {
+	_, _, state := settingsOf(t, files{"/etc/kubernetes/kubelet/kubelet-config.json": `{"evictionHard": {"nodefs.available": "7%"}}`})
+	if got := state.Settings.Hard[health.NodeFSAvailable]; got.Text != "7%" {
 		t.Errorf("threshold = %+v", got)
 	}
 }
@@ -198,7 +198,20 @@ func TestRKE2HasItsOwnThresholdsOnWindowsToo(t *testing.T) {
 	hosttest.Must(t, err)
 	finder, err := kubelet.NewFinder(h, profile, "", "")
 	hosttest.Must(t, err)
-	if hard := finder.Look(t.Context()).Settings.Hard; len(hard) != 2 || hard[probes.NodeFSAvailable].Text != "5%" || hard[probes.ImageFSAvailable].Text != "5%" {
+	if hard := finder.Look(t.Context()).Settings.Hard; len(hard) != 2 || hard[health.NodeFSAvailable].Text != "5%" || hard[health.ImageFSAvailable].Text != "5%" {
 		t.Errorf("thresholds = %+v", hard)
+	}
+}
+
+func TestALaunchersLogsFollowItsOptions(t *testing.T) {
+	for _, c := range []struct{ profile, config, kubelet, runtime string }{
+		{"k3s", "log: /l/k3s.log", "/l/k3s.log", "/var/lib/rancher/k3s/agent/containerd/containerd.log"},
+		{"k3s", "data-dir: /d", "", "/d/agent/containerd/containerd.log"},
+		{"rke2", "data-dir: /d", "/d/agent/logs/kubelet.log", "/d/agent/containerd/containerd.log"},
+	} {
+		got, _, err := distro.Choose(c.profile, hosttest.New(t, hosttest.Files{"/etc/rancher/" + c.profile + "/config.yaml": c.config}).Host)
+		if err != nil || got.Kubelet.Log != c.kubelet || got.Runtime.Log != c.runtime {
+			t.Errorf("%s with %s: %q and %q, %v", c.profile, c.config, got.Kubelet.Log, got.Runtime.Log, err)
+		}
 	}
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"nodevet/probes"
+	"nodevet/probes/health"
 	"nodevet/probes/host"
 )
 
@@ -43,7 +43,7 @@ func genericOnWindows() Profile {
 	needs := Needs{Advised: Size{CPUs: 2, Memory: 2 * gibibyte}, Ports: kubeletPorts()}
 	return Profile{
 		Name: genericWindows,
-		OS:   probes.Windows,
+		OS:   health.Windows,
 		Kubelet: Kubelet{
 			Service:    "kubelet",
 			Configs:    []string{`C:\var\lib\kubelet\config.yaml`},

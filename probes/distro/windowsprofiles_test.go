@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"nodevet/probes"
-	"nodevet/probes/internal/hosttest"
+	"nodevet/probes/health"
+	"nodevet/probes/host/hosttest"
 )
 
 func TestWindowsHostsAreToldApart(t *testing.T) {
@@ -29,7 +29,7 @@ func TestWindowsHostsAreToldApart(t *testing.T) {
 		for _, path := range c.paths {
 			fixture.Write(hosttest.Files{path: ""})
 		}
-		profile, evidence := detect(profiles(), probes.Windows, fixture.Host)
+		profile, evidence := detect(profiles(), health.Windows, fixture.Host)
 		if profile, evidence = doubtingDocker(profile, evidence, fixture.Host); profile.Name != c.want || !strings.Contains(evidence, c.evidence) {
 			t.Errorf("%q: got %s (%s)", c.paths, profile.Name, evidence)
 		}

@@ -1,4 +1,4 @@
-// Package docker checks that a Docker engine answers, and which edition it is.
+// Package docker asks a Docker engine about itself.
 package docker
 
 import (
@@ -18,15 +18,15 @@ import (
 	"github.com/docker/docker/api/types/system"
 	"github.com/docker/docker/client"
 
-	"nodevet/probes"
+	"nodevet/probes/bounded"
 	"nodevet/probes/distro"
 	"nodevet/probes/host"
-	"nodevet/probes/internal/flight"
 	"nodevet/probes/words"
 )
 
 const (
-	patience = 8 * time.Second
+	// Timeout is how long an engine may take to answer.
+	Timeout = 8 * time.Second
 	// infoMaxAge spares the engine, which starts programs to answer /info.
 	infoMaxAge = 5 * time.Minute
 	// maxAnswer bounds what one conversation may send. A real one is a few KiB.
@@ -55,14 +55,11 @@ type Engine struct {
 
 // Client talks to the host's Docker engine. It is safe for concurrent use.
 type Client struct {
-	// BeforeJoin marks a host on which nothing needs the engine yet. Set it before the first call.
-	BeforeJoin bool
-
 	host    *host.Host
 	profile distro.Docker
 	// given is the endpoint that the user named, if any.
 	given  string
-	flight flight.Single[Engine]
+	asking bounded.Single[Engine]
 
 	mu sync.Mutex
 	// lastSocket outlives an engine that removes its socket as it stops.
@@ -86,26 +83,29 @@ func NewClient(h *host.Host, profile distro.Docker, endpoint string) (*Client, e
 	return &Client{host: h, profile: profile, given: endpoint}, nil
 }
 
-// endpoint returns the engine's socket path or TCP address, or "" when the host has none.
-func (c *Client) endpoint() string {
+// Endpoint returns the engine's socket path or TCP address, or "" when the host has none.
+func (c *Client) Endpoint() string {
 	if c.given != "" {
 		return host.SocketPath(c.given)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.lastSocket = cmp.Or(c.host.FirstPresent(c.profile.Sockets...), c.lastSocket)
-	return c.lastSocket
+	socket := c.host.FirstPresent(c.profile.Sockets...)
+	if c.host.Exists(socket) { // One that is only out of sight may never have been there.
+		c.lastSocket = socket
+	}
+	return cmp.Or(socket, c.lastSocket)
 }
 
 // Engine asks the engine about itself.
 func (c *Client) Engine(ctx context.Context) (Engine, error) {
-	endpoint := c.endpoint()
+	endpoint := c.Endpoint()
 	if endpoint == "" {
 		return Engine{}, ErrNoDocker
 	}
-	return c.flight.Do(ctx, func() (Engine, error) {
+	return c.asking.Do(ctx, func() (Engine, error) {
 		// Other checks may have joined this call, so it outlives the one that began it.
-		return probes.AskTwice(context.WithoutCancel(ctx), patience, func(ctx context.Context) (Engine, error) {
+		return bounded.AskTwice(context.WithoutCancel(ctx), Timeout, func(ctx context.Context) (Engine, error) {
 			return c.ask(ctx, endpoint)
 		})
 	})

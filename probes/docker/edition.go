@@ -1,6 +1,7 @@
 package docker
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -57,4 +58,12 @@ func recognise(version types.Version, operatingSystem, licence string) Edition {
 	default:
 		return Moby
 	}
+}
+
+// Title names the product and its version.
+func (e Engine) Title() string {
+	if e.Edition == Podman {
+		return "Podman " + e.Version
+	}
+	return cmp.Or(e.Platform, "Docker") + " " + e.Version
 }

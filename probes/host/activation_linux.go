@@ -47,7 +47,7 @@ type server struct {
 // idle reports whether nothing but an activator listens on a socket. It goes by who holds the socket, and not by which
 // processes run: a daemon that is stopping has let go, and a client would start it again.
 func (h *Host) idle(socket socketFile) bool {
-	if entry, found := h.servers.Load(socket.path); found {
+	if entry, found := h.caches().servers.Load(socket.path); found {
 		last, _ := entry.(server)
 		if link, _ := call(h, last.descriptor, os.Readlink); link == last.link && os.SameFile(last.socket, socket.info) {
 			return false
@@ -82,7 +82,7 @@ func (h *Host) idle(socket socketFile) bool {
 		return !daemonHidden
 	}
 	found.socket = socket.info
-	h.servers.Store(socket.path, found)
+	h.caches().servers.Store(socket.path, found)
 	return false
 }
 

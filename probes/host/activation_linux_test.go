@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"nodevet/probes/host"
-	"nodevet/probes/internal/hosttest"
+	"nodevet/probes/host/hosttest"
 )
 
 const socketInode = "socket:[4242]"

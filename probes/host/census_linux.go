@@ -128,5 +128,5 @@ func (d Descriptor) Deleted() (DeletedFile, bool) {
 // RootOf returns the mount that a process has as its root. A container's shows where its writable layer is.
 func (h *Host) RootOf(pid int) Mount {
 	table, _ := h.ReadFile(procFile(pid, "mountinfo"))
-	return mountOf(parseMounts(string(table)), "/")
+	return MountOf(parseMounts(string(table)), "/")
 }

@@ -28,7 +28,7 @@ var (
 )
 
 func (h *Host) memoryLayout() *memoryLayout {
-	if known := h.knownLayout.Load(); known != nil {
+	if known := h.caches().knownLayout.Load(); known != nil {
 		return known
 	}
 	if h.CgroupV2() {
@@ -68,7 +68,7 @@ func (h *Host) CgroupMemory(cgroup string) (CgroupMemory, error) {
 	if !found {
 		return CgroupMemory{}, fmt.Errorf("%s/memory.stat has no %s", dir, layout.inactiveKey)
 	}
-	h.knownLayout.Store(layout)
+	h.caches().knownLayout.Store(layout)
 	memory := CgroupMemory{InactiveFile: inactive, Limit: math.MaxInt64}
 	memory.Tmpfs, _ = keyedValue(stat, layout.tmpfsKey)
 	memory.Usage, err = h.readInt(dir + layout.usageFile)

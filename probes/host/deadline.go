@@ -11,50 +11,51 @@ import (
 	"sync/atomic"
 	"time"
 
-	"nodevet/probes/internal/flight"
+	"nodevet/probes/bounded"
+	"nodevet/probes/health"
 )
 
 const (
-	// readPatience is how long any read of a file or a directory may take.
-	readPatience = 2 * time.Second
+	// readTimeout is how long any read of a file or a directory may take.
+	readTimeout = 2 * time.Second
 	// stallsPerMount is how many blocked calls it takes to give up on a whole local filesystem.
 	stallsPerMount = 3
 )
 
-// ErrHung means that a filesystem did not answer.
-var ErrHung = flight.ErrHung
-
-// hungError is ErrHung with the name of what hangs.
+// hungError is health.ErrHung with the name of what hangs.
 type hungError string
 
 func (e hungError) Error() string { return string(e) }
-func (hungError) Unwrap() error   { return ErrHung }
+func (hungError) Unwrap() error   { return health.ErrHung }
 
 // attempt is one call to a filesystem. The kernel offers no way to cancel it, so it runs on a goroutine that can be left behind.
 type attempt struct {
-	host     *Host
-	patience time.Duration
-	began    time.Time
-	done     chan struct{}
+	host    *Host
+	timeout time.Duration
+	began   time.Time
+	done    chan struct{}
 	// at is the host path that the call is touching.
 	at atomic.Pointer[string]
 }
 
-// bounded runs fn, and gives up on it when the patience has run out.
-func bounded[T any](h *Host, path string, patience time.Duration, fn func(*attempt) (T, error)) (T, error) {
-	ctx, cancel := flight.WithPatience(context.Background(), patience, ErrHung)
+// withDeadline runs fn, and gives up on it when the timeout has run out.
+func withDeadline[T any](h *Host, path string, timeout time.Duration, fn func(*attempt) (T, error)) (T, error) {
+	// The call needs the mount table, and a kernel that is slow to give that is no hung filesystem.
+	h = h.BestEffort()
+	h.mountAt(path)
+	ctx, cancel := bounded.WithTimeout(context.Background(), timeout, health.ErrHung)
 	defer cancel()
-	a := &attempt{host: h, patience: patience, began: time.Now(), done: make(chan struct{})}
+	a := &attempt{host: h, timeout: timeout, began: time.Now(), done: make(chan struct{})}
 	a.at.Store(&path)
-	value, err := new(flight.Single[T]).Do(ctx, func() (value T, err error) {
+	value, err := new(bounded.Single[T]).Do(ctx, func() (value T, err error) {
 		defer close(a.done)
-		if err := a.await(h.stalls.ofMount(h, path)); err != nil {
+		if err := a.await(h.caches().stalls.ofMount(h, path)); err != nil {
 			return value, err
 		}
 		return fn(a)
 	})
 	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
-		err = h.stalls.add(a)
+		err = h.caches().stalls.add(a)
 	}
 	if hung, ok := errors.AsType[hungError](err); ok {
 		err = &fs.PathError{Op: "read", Path: path, Err: hung}
@@ -65,10 +66,10 @@ func bounded[T any](h *Host, path string, patience time.Duration, fn func(*attem
 // enter comes before each touch of a path. It fails where an earlier call is still blocked, since each one costs a thread.
 func (a *attempt) enter(path string) error {
 	a.at.Store(&path)
-	return a.await(a.host.stalls.onWayTo(a.host, path))
+	return a.await(a.host.caches().stalls.onWayTo(a.host, path))
 }
 
-// await counts the time that an earlier call has been blocked towards this one's patience.
+// await counts the time that an earlier call has been blocked towards this one's timeout.
 func (a *attempt) await(earlier *stall) error {
 	if earlier == nil {
 		return nil
@@ -76,7 +77,7 @@ func (a *attempt) await(earlier *stall) error {
 	select {
 	case <-earlier.done:
 		return nil
-	case <-time.After(a.patience - time.Since(earlier.began)):
+	case <-time.After(a.timeout - time.Since(earlier.began)):
 		return earlier.err
 	}
 }
@@ -99,7 +100,7 @@ type stalls struct {
 func (s *stalls) add(a *attempt) error {
 	blocked := &stall{attempt: a, path: *a.at.Load()}
 	blocked.err = hungError("an attempt to read " + blocked.path + " is hung")
-	a.host.mounts.expire()
+	a.host.caches().mounts.expire()
 	var remote bool
 	if blocked.mount, remote = a.host.mountAt(blocked.path); remote {
 		// One file of a local disk can block by itself, as under a virus scanner. A server takes all of its files with it.
@@ -150,7 +151,3 @@ func (s *stalls) ofMount(h *Host, path string) *stall {
 	}
 	return all[0]
 }
-
-// LastUnanswered returns the error of the latest read that hung, or nil. Each such read has an error of its own,
-// so a caller can tell whether a file that seemed absent meanwhile may only have been out of reach.
-func (h *Host) LastUnanswered() *fs.PathError { return h.unanswered.Load() }

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"nodevet/probes/health"
 )
 
 const rootMount = "1 0 8:1 / / rw - ext4 /dev/sda1 rw\n"
@@ -50,16 +52,16 @@ func TestAHungMountIsWaitedForOnce(t *testing.T) {
 		must(t, os.Symlink("/kubelet/b", h.root+"/link"))
 		h.setMounts(t, rootMount+"2 1 0:50 / /kubelet rw - nfs4 filer:/k rw\n")
 		server, began := make(chan struct{}), time.Now()
-		if err := h.block("/kubelet/a", server); !errors.Is(err, ErrHung) {
+		if err := h.block("/kubelet/a", server); !errors.Is(err, health.ErrHung) {
 			t.Fatalf("got %v", err)
 		}
 		if _, err := h.ReadFile("/link"); err == nil || err.Error() != "read /link: the mount /kubelet (nfs4) is hung" {
 			t.Errorf("through a link: got %v", err)
 		}
-		if !h.Exists("/kubelet2/a") || h.FirstPresent("/none", "/kubelet/b") != "/kubelet/b" || time.Since(began) != readPatience {
+		if !h.Exists("/kubelet2/a") || h.FirstPresent("/none", "/kubelet/b") != "/kubelet/b" || time.Since(began) != readTimeout {
 			t.Errorf("after %s, the rest of the host must still be readable, and a hung file may be there", time.Since(began))
 		}
-		if _, err := h.Filesystem(t.Context(), "/kubelet"); !errors.Is(err, ErrHung) || time.Since(began) != FilesystemPatience {
+		if _, err := h.Filesystem(t.Context(), "/kubelet"); !errors.Is(err, health.ErrHung) || time.Since(began) != FilesystemTimeout {
 			t.Errorf("its size: got %v after %s", err, time.Since(began))
 		}
 		close(server)
@@ -95,7 +97,7 @@ func TestALocalDiskIsGivenUpOnlyAfterSeveralFiles(t *testing.T) {
 			}
 			_ = h.block(fmt.Sprint("/", i), disk)
 		}
-		if _, err := h.Stat("/fine"); !errors.Is(err, ErrHung) {
+		if _, err := h.Stat("/fine"); !errors.Is(err, health.ErrHung) {
 			t.Errorf("got %v", err)
 		}
 	})
@@ -105,7 +107,7 @@ func TestACommandLineThatBlocksIsGivenUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h, disk := hostWith(t, "/proc/8/cmdline"), make(chan struct{})
 		defer close(disk)
-		if err := h.block("/proc/7/cmdline", disk); !errors.Is(err, ErrHung) || !h.Exists("/proc/8/cmdline") {
+		if err := h.block("/proc/7/cmdline", disk); !errors.Is(err, health.ErrHung) || !h.Exists("/proc/8/cmdline") {
 			t.Errorf("got %v", err)
 		}
 	})

@@ -25,7 +25,7 @@ func (h *Host) DropIns(suffix string, dirs ...string) []string {
 	return files
 }
 
-// Names lists what a directory holds. One that cannot be read holds nothing.
+// Names lists what a directory holds. One that cannot be read holds nothing, and fails the audit.
 func (h *Host) Names(dir string) []string {
 	entries, _ := h.ReadDir(dir)
 	names := make([]string, len(entries))

@@ -34,7 +34,7 @@ func (h *Host) stoppedByError(mount Mount) bool {
 	if mount.Type != "ext4" {
 		return false
 	}
-	if stopped, known := h.mounts.stopped.Load(mount.Number); known {
+	if stopped, known := h.caches().mounts.stopped.Load(mount.Number); known {
 		return stopped == true
 	}
 	name := path.Base(mount.Device)
@@ -42,7 +42,7 @@ func (h *Host) stoppedByError(mount Mount) bool {
 		name = path.Base(link)
 	}
 	stopped := h.ext4FailedSinceMount(name) && slices.Contains(h.ConfigLines("/proc/fs/ext4/"+name+"/options"), "errors=remount-ro")
-	h.mounts.stopped.Store(mount.Number, stopped)
+	h.caches().mounts.stopped.Store(mount.Number, stopped)
 	return stopped
 }
 
@@ -56,7 +56,7 @@ func (h *Host) ext4FailedSinceMount(name string) bool {
 	pid, _ := h.readInt("/sys/fs/ext4/" + name + "/journal_task")
 	stat, _ := h.ReadFile(procFile(int(pid), "stat"))
 	parseStat(string(stat), &journal)
-	uptime, err := h.uptime()
+	uptime, err := h.Uptime()
 	// The error's time is rounded down to a second.
 	return err == nil && time.Since(time.Unix(failed, 0)) < uptime-journal.Born+time.Second
 }

@@ -8,11 +8,15 @@ import (
 	"strings"
 	"time"
 
-	"nodevet/probes/internal/flight"
+	"nodevet/probes/bounded"
+	"nodevet/probes/health"
 )
 
-// FilesystemPatience is how long a filesystem may take to report its size before it counts as hung.
-const FilesystemPatience = 5 * time.Second
+// FilesystemTimeout is how long a filesystem may take to report its size before it counts as hung.
+const FilesystemTimeout = 5 * time.Second
+
+// HungMountsTimeout is how long HungMounts waits.
+const HungMountsTimeout = 3 * time.Second
 
 // oneRound lets the checks of space and of inodes share a reading.
 const oneRound = 20 * time.Millisecond
@@ -32,9 +36,9 @@ type Filesystem struct {
 
 // Filesystem describes the filesystem that holds a path, or would hold it once it is created.
 func (h *Host) Filesystem(ctx context.Context, path string) (Filesystem, error) {
-	entry, _ := h.filesystems.LoadOrStore(path, &watchedPath{flight: flight.Single[Filesystem]{Keep: oneRound}})
+	entry, _ := h.caches().filesystems.LoadOrStore(path, &watchedPath{measuring: bounded.Single[Filesystem]{Keep: oneRound}})
 	watched, _ := entry.(*watchedPath)
-	filesystem, err := watched.flight.Do(ctx, func() (Filesystem, error) { return watched.measure(h, path) })
+	filesystem, err := watched.measuring.Do(ctx, func() (Filesystem, error) { return watched.measure(h.BestEffort(), path) })
 	if err != nil && ctx.Err() != nil {
 		return Filesystem{}, context.Cause(ctx)
 	}
@@ -43,7 +47,7 @@ func (h *Host) Filesystem(ctx context.Context, path string) (Filesystem, error) 
 
 // watchedPath is a path whose filesystem is measured again and again. Its fields belong to the call in flight.
 type watchedPath struct {
-	flight flight.Single[Filesystem]
+	measuring bounded.Single[Filesystem]
 	// local is where the path's links led at the time resolved. Following them costs more than measuring.
 	local    string
 	resolved time.Time
@@ -52,13 +56,13 @@ type watchedPath struct {
 func (w *watchedPath) measure(h *Host, path string) (Filesystem, error) {
 	// An automount may be unmounted at any moment, and the short way would mount it again.
 	if local := w.local; time.Since(w.resolved) < mountsMaxAge && len(h.automounts()) == 0 {
-		filesystem, err := bounded(h, path, FilesystemPatience, func(a *attempt) (Filesystem, error) {
+		filesystem, err := withDeadline(h, path, FilesystemTimeout, func(a *attempt) (Filesystem, error) {
 			if err := a.enter(filepath.Join("/", strings.TrimPrefix(local, h.root))); err != nil {
 				return Filesystem{}, err
 			}
 			return h.statFilesystem(local)
 		})
-		if err == nil || errors.Is(err, ErrHung) {
+		if err == nil || errors.Is(err, health.ErrHung) {
 			return filesystem, err
 		}
 	}
@@ -67,7 +71,7 @@ func (w *watchedPath) measure(h *Host, path string) (Filesystem, error) {
 		local string
 	}
 	for nearest := path; ; nearest = filepath.Dir(nearest) {
-		found, err := callWithin(h, nearest, FilesystemPatience, func(local string) (reading, error) {
+		found, err := callWithin(h, nearest, FilesystemTimeout, func(local string) (reading, error) {
 			local = h.withoutLinks(local)
 			filesystem, err := h.statFilesystem(local)
 			return reading{filesystem, local}, err

@@ -3,7 +3,6 @@ package host
 import (
 	"io/fs"
 	"path/filepath"
-	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -22,7 +21,7 @@ func (h *Host) statFilesystem(local string) (Filesystem, error) {
 		InodesFree: max(0, int64(stat.Ffree)),
 	}
 	mounts, _ := h.Mounts() // Without the table the figures still stand, and only the device's name is lost.
-	filesystem.Mount = mountOf(mounts, h.hostPath(local))
+	filesystem.Mount = MountOf(mounts, h.hostPath(local))
 	filesystem.ReadOnly = filesystem.ReadOnly || h.stoppedByError(filesystem.Mount)
 	return filesystem, shutDown(local, stat.Type, filesystem.Mount)
 }
@@ -41,16 +40,4 @@ func (h *Host) withoutLinks(local string) string {
 func (h *Host) find(path string) error {
 	_, err := h.Stat(path)
 	return err
-}
-
-// mountOf returns the mount that holds a path: the deepest, and of those the latest.
-func mountOf(mounts []Mount, path string) Mount {
-	var holder Mount
-	for _, mount := range mounts {
-		rest, under := strings.CutPrefix(path, strings.TrimSuffix(mount.Point, "/"))
-		if under && (rest == "" || rest[0] == '/') && len(mount.Point) >= len(holder.Point) {
-			holder = mount
-		}
-	}
-	return holder
 }

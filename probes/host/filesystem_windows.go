@@ -1,6 +1,7 @@
 package host
 
 import (
+	"context"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -43,3 +44,6 @@ func onDrive(drive, path string) string {
 	}
 	return path
 }
+
+// HungMounts finds none, since Windows has no table of mounts to go through.
+func (*Host) HungMounts(context.Context) []Mount { return nil }

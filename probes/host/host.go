@@ -15,9 +15,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"nodevet/probes/health"
+	"nodevet/probes/textfile"
 	"nodevet/probes/words"
 )
 
@@ -27,16 +26,27 @@ const maxFileSize = 16 << 20
 // Host is one machine, seen directly or through a directory that holds its root.
 type Host struct {
 	root string
-	// filesystems holds one flight for each path, so that a hung mount is waited on once.
+	own  caches
+	// base and audit are set in a view that Audited returned.
+	base  *Host
+	audit *Audit
+}
+
+// caches is what a host remembers between reads. Its views share it.
+type caches struct {
+	// filesystems holds one call for each path, so that a hung mount is waited on once.
 	filesystems sync.Map
-	mounts      mountCache
+	// programs holds what each search of a program found.
+	programs sync.Map
+	mounts   mountCache
 	// servers holds, for each socket, the daemon that was last seen to listen on it.
-	servers    sync.Map //nolint:unused,nolintlint // Only Linux has socket activation.
-	stalls     stalls
-	unanswered atomic.Pointer[fs.PathError]
+	servers sync.Map //nolint:unused,nolintlint // Only Linux has socket activation.
+	stalls  stalls
 	// knownLayout is set once a memory cgroup has been read. It takes a reboot to change.
 	knownLayout atomic.Pointer[memoryLayout]
 }
+
+func (h *Host) caches() *caches { return &h.BestEffort().own }
 
 // New returns the host whose root is the given directory. An empty root is this machine.
 func New(root string) (*Host, error) {
@@ -83,27 +93,29 @@ func mayBlock(path string) bool {
 
 // Named returns the host that holds a path that the user typed: this one if the path is there, or else this machine.
 func (h *Host) Named(path string) *Host {
-	if h.root == "" || h.Exists(path) {
+	if h.root == "" || h.BestEffort().Exists(path) {
 		return h
 	}
 	return &Host{}
 }
 
 // call applies an os function to a host path, within a deadline.
-func call[T any](h *Host, path string, fn func(string) (T, error)) (T, error) {
-	if !mayBlock(path) {
-		value, err := fn(h.kernelPath(path))
-		return value, onHost(path, err)
+func call[T any](h *Host, path string, fn func(string) (T, error)) (value T, err error) {
+	switch {
+	case path == "": // Under a root, it would name the root.
+		return value, &fs.PathError{Op: "open", Err: fs.ErrNotExist}
+	case mayBlock(path):
+		value, err = callWithin(h, path, readTimeout, fn)
+	default:
+		value, err = fn(h.kernelPath(path))
+		err = onHost(path, err)
 	}
-	value, err := callWithin(h, path, readPatience, fn)
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok && errors.Is(err, ErrHung) {
-		h.unanswered.Store(pathErr)
-	}
+	h.audit.record(path, err)
 	return value, err
 }
 
-func callWithin[T any](h *Host, path string, patience time.Duration, fn func(string) (T, error)) (T, error) {
-	value, err := bounded(h, path, patience, func(a *attempt) (value T, err error) {
+func callWithin[T any](h *Host, path string, timeout time.Duration, fn func(string) (T, error)) (T, error) {
+	value, err := withDeadline(h, path, timeout, func(a *attempt) (value T, err error) {
 		local, err := a.locate(path)
 		if err != nil {
 			return value, err
@@ -124,7 +136,8 @@ func onHost(path string, err error) error {
 func (h *Host) ReadFile(path string) ([]byte, error) {
 	data, err := call(h, path, readerOf(path))
 	if len(data) > maxFileSize {
-		return nil, fmt.Errorf("%s is larger than the limit of %s", path, words.Bytes(maxFileSize))
+		data, err = nil, fmt.Errorf("%s is larger than the limit of %s", path, words.Bytes(maxFileSize))
+		h.audit.record(path, err)
 	}
 	return data, err
 }
@@ -135,8 +148,7 @@ func (h *Host) ReadText(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	return string(text), err
+	return textfile.String(data), nil
 }
 
 // readInt reads a file that holds one number.
@@ -169,7 +181,7 @@ func (h *Host) FirstPresent(paths ...string) string {
 		if err == nil {
 			return path
 		}
-		if errors.Is(err, fs.ErrPermission) || errors.Is(err, ErrHung) {
+		if errors.Is(err, fs.ErrPermission) || errors.Is(err, health.ErrHung) {
 			hidden = cmp.Or(hidden, path)
 		}
 	}

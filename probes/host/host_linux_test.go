@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"nodevet/probes/host"
-	"nodevet/probes/internal/hosttest"
+	"nodevet/probes/host/hosttest"
 )
 
 func TestAnAbsoluteLinkResolvesInsideTheRoot(t *testing.T) {
@@ -35,9 +35,9 @@ func TestAFilesystemIsJudgedByTheHostsMountTable(t *testing.T) {
 4 1 8:4 / /my\040disk rw - xfs /dev/sdc ro
 `})
 	for path, want := range map[string]host.Mount{
-		"/var/lib/kubelet/not/yet": {Point: "/var/lib", Device: "/dev/sdb", Number: "8:3", Type: "ext4", ReadOnly: true, NoExec: true},
-		"/var/library":             {Point: "/", Device: "/dev/sda1", Number: "8:1", Type: "ext4"},
-		"/my disk":                 {Point: "/my disk", Device: "/dev/sdc", Number: "8:4", Type: "xfs", ReadOnly: true},
+		"/var/lib/kubelet/not/yet": {Point: "/var/lib", Root: "/", Device: "/dev/sdb", Number: "8:3", Type: "ext4", ReadOnly: true, NoExec: true},
+		"/var/library":             {Point: "/", Root: "/", Device: "/dev/sda1", Number: "8:1", Type: "ext4"},
+		"/my disk":                 {Point: "/my disk", Root: "/", Device: "/dev/sdc", Number: "8:4", Type: "xfs", ReadOnly: true},
 	} {
 		if got, err := h.Filesystem(t.Context(), path); err != nil || got.Mount != want || got.Capacity == 0 {
 			t.Errorf("%s: got %+v, %v", path, got, err)

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -188,7 +189,7 @@ func TestWindowsServicesShowStateAndStartType(t *testing.T) {
 		noError(t, err)
 		got, err := new(host.Host).Services(t.Context(), want.Name, "nodevet-test-absent")
 		noError(t, errors.Join(err, service.Delete(), service.Close()))
-		if got[0] != want || got[1].State != host.ServiceMissing {
+		if !reflect.DeepEqual(got[0], want) || got[1].State != host.ServiceMissing {
 			t.Errorf("got %+v, want %+v and a missing one", got, want)
 		}
 	}

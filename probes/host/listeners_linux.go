@@ -21,10 +21,19 @@ func (h *Host) Listeners(ports ...int) ([]Listener, error) {
 	for _, socket := range sockets {
 		listeners, inodes = append(listeners, Listener{Address: socket.address}), append(inodes, socket.inode)
 	}
-	for i, pid := range h.socketHolders(inodes) {
+	for i, pid := range h.BestEffort().socketHolders(inodes) {
 		listeners[i].Holder, _ = h.Process(pid)
 	}
 	return listeners, err
+}
+
+// Listening returns the addresses on which a TCP port is open, without the costly search for who holds it.
+func (h *Host) Listening(port int) (addresses []netip.AddrPort, err error) {
+	sockets, err := h.listeningSockets(port)
+	for _, socket := range sockets {
+		addresses = append(addresses, socket.address)
+	}
+	return addresses, err
 }
 
 type listeningSocket struct {

@@ -39,25 +39,33 @@ func (*Host) Load() (Load, error) {
 
 // ProcessLoads lists every process in one call, which opens none of them and needs no rights.
 func (*Host) ProcessLoads() ([]ProcessLoad, error) {
+	entries, err := processEntries()
+	var loads []ProcessLoad
+	for _, entry := range entries {
+		loads = append(loads, ProcessLoad{
+			PID:               int(entry.UniqueProcessID),
+			Name:              programName(entry.ImageName.String()),
+			Committed:         int64(entry.PagefileUsage),
+			PrivateWorkingSet: entry.WorkingSetPrivateSize,
+			Threads:           int64(entry.NumberOfThreads),
+			Handles:           int64(entry.HandleCount),
+		})
+	}
+	return loads, err
+}
+
+func processEntries() (entries []*windows.SYSTEM_PROCESS_INFORMATION, err error) {
 	table, err := processTable()
 	if err != nil {
 		return nil, os.NewSyscallError("NtQuerySystemInformation", err)
 	}
-	var loads []ProcessLoad
 	for offset := uint32(0); ; {
 		entry := (*windows.SYSTEM_PROCESS_INFORMATION)(unsafe.Pointer(&table[offset]))
 		if entry.UniqueProcessID != 0 { // The idle process is no process.
-			loads = append(loads, ProcessLoad{
-				PID:               int(entry.UniqueProcessID),
-				Name:              programName(entry.ImageName.String()),
-				Committed:         int64(entry.PagefileUsage),
-				PrivateWorkingSet: entry.WorkingSetPrivateSize,
-				Threads:           int64(entry.NumberOfThreads),
-				Handles:           int64(entry.HandleCount),
-			})
+			entries = append(entries, entry)
 		}
 		if entry.NextEntryOffset == 0 {
-			return loads, nil
+			return entries, nil
 		}
 		offset += entry.NextEntryOffset
 	}

@@ -13,6 +13,8 @@ import (
 
 	securejoin "github.com/cyphar/filepath-securejoin"
 	"golang.org/x/sys/unix"
+
+	"nodevet/probes/health"
 )
 
 // automountError is for a path that the kernel would mount for whoever touches it.
@@ -38,7 +40,7 @@ func (a *attempt) locate(name string) (string, error) {
 	switch {
 	case steps.automount != "":
 		return "", &os.PathError{Op: "read", Path: name, Err: automountError(steps.automount)}
-	case h.root == "" && !errors.Is(err, ErrHung):
+	case h.root == "" && !errors.Is(err, health.ErrHung):
 		return name, nil // The kernel follows magic links, and words the errors.
 	}
 	return local, err
@@ -59,7 +61,7 @@ func (s *pathSteps) Lstat(local string) (os.FileInfo, error) {
 	if s.automount != "" {
 		// A map such as /home mounts each name under it apart.
 		mounts, _ := s.host.currentMounts()
-		if mount := mountOf(mounts, name); mount.Type == autofs || mount.Point != name {
+		if mount := MountOf(mounts, name); mount.Type == autofs || mount.Point != name {
 			return nil, automountError(s.automount)
 		}
 		s.automount = ""
@@ -91,6 +93,6 @@ func (h *Host) mountAt(name string) (mount Mount, remote bool) {
 		return Mount{}, false
 	}
 	mounts, _ := h.Mounts()
-	mount = mountOf(mounts, name)
+	mount = MountOf(mounts, name)
 	return mount, mount.Remote() && mount.Point != "/"
 }

@@ -15,3 +15,11 @@ type Route struct {
 	// Gateway is not valid on a point-to-point link.
 	Gateway netip.Addr
 }
+
+// Address is one of the host's addresses.
+type Address struct {
+	IP        netip.Addr
+	Interface string
+	// Permanent marks one that has no lifetime, as a lease's has.
+	Permanent bool
+}

@@ -27,6 +27,15 @@ func (h *Host) Listeners(ports ...int) ([]Listener, error) {
 	return listeners, nil
 }
 
+// Listening returns the addresses on which a TCP port is open.
+func (h *Host) Listening(port int) (addresses []netip.AddrPort, err error) {
+	listeners, err := h.Listeners(port)
+	for _, listener := range listeners {
+		addresses = append(addresses, listener.Address)
+	}
+	return addresses, err
+}
+
 // named returns a process with its name alone, which needs no rights. It is nil when there is none.
 func (h *Host) named(pid int) *Process {
 	all, _ := h.ProcessLoads()

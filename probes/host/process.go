@@ -24,13 +24,13 @@ func (p *Process) Is(other *Process) bool {
 
 // Age returns how long a process has run, and whether that is known. A step of the clock does not change it.
 func (h *Host) Age(p *Process) (time.Duration, bool) {
-	uptime, err := h.uptime()
+	uptime, err := h.Uptime()
 	return uptime - p.Born, err == nil && p.Born > 0
 }
 
 // Booting reports whether the host started so lately that its daemons may not be up yet.
 func (h *Host) Booting() bool {
 	const normalBoot = 2 * time.Minute
-	uptime, err := h.uptime()
+	uptime, err := h.Uptime()
 	return err == nil && uptime < normalBoot
 }

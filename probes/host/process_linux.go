@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"nodevet/probes"
+	"nodevet/probes/health"
 )
 
 // clockTick is the unit of the times in /proc/PID/stat on every architecture that Kubernetes supports.
@@ -49,7 +49,7 @@ func (h *Host) FindProcesses(names ...string) ([]Process, error) {
 			continue
 		}
 		process, err := h.Process(pid)
-		if probes.Starved(err) { // It may be the one, so finding none would prove nothing.
+		if health.Starved(err) { // It may be the one, so finding none would prove nothing.
 			return nil, err
 		}
 		if err == nil && slices.Contains(names, process.Name) && !h.contained(pid) {
@@ -72,7 +72,7 @@ func (h *Host) Process(pid int) (*Process, error) {
 	args := strings.Split(string(bytes.TrimRight(cmdline, "\x00")), "\x00")
 	process := &Process{PID: pid, Name: path.Base(args[0]), Args: args[1:]}
 	stat, err := h.ReadFile(procFile(pid, "stat"))
-	if probes.Starved(err) {
+	if health.Starved(err) {
 		return nil, err
 	}
 	parseStat(string(stat), process)
@@ -103,11 +103,24 @@ func parseStat(stat string, process *Process) {
 }
 
 // contained reports whether a process has an id in more PID namespaces than the host's.
-func (h *Host) contained(pid int) bool {
+func (h *Host) contained(pid int) bool { return len(h.namespacePIDs(pid)) > 1 }
+
+// namespacePIDs returns a process's id in each PID namespace that it is in, the innermost last.
+func (h *Host) namespacePIDs(pid int) []string {
 	status, _ := h.ReadFile(procFile(pid, "status"))
 	_, rest, _ := strings.Cut(string(status), "\nNSpid:")
 	ids, _, _ := strings.Cut(rest, "\n")
-	return len(strings.Fields(ids)) > 1
+	return strings.Fields(ids)
+}
+
+// OwnPID returns the id that a process knows itself by, which differs in a container.
+func (h *Host) OwnPID(p *Process) int {
+	if ids := h.namespacePIDs(p.PID); len(ids) > 1 {
+		if own, err := strconv.Atoi(ids[len(ids)-1]); err == nil {
+			return own
+		}
+	}
+	return p.PID
 }
 
 // ProcessPath returns the host path of a file that a process names, from its working directory and its own mounts.
@@ -129,8 +142,8 @@ func (h *Host) ProcessesHidden() bool {
 	return err == nil && bytes.Contains(mounts, []byte("hidepid=")) && !h.Exists(procFile(1, "stat"))
 }
 
-// uptime returns how long ago the host booted.
-func (h *Host) uptime() (time.Duration, error) {
+// Uptime returns how long ago the host booted.
+func (h *Host) Uptime() (time.Duration, error) {
 	data, err := h.ReadFile("/proc/uptime")
 	if err != nil {
 		return 0, err

@@ -91,6 +91,9 @@ func openProcess(pid int, access uint32) (windows.Handle, error) {
 	return handle, err
 }
 
+// OwnPID returns the id that a process knows itself by.
+func (*Host) OwnPID(p *Process) int { return p.PID }
+
 // ProcessPath returns the host path of a file that a process names, from its working directory and drive.
 func (*Host) ProcessPath(p *Process, file string) string {
 	if filepath.VolumeName(file) != "" {

@@ -1,22 +1,19 @@
 package host
 
 import (
+	"context"
+	"errors"
 	"slices"
-	"strings"
+	"sync"
+
+	"nodevet/probes/bounded"
+	"nodevet/probes/health"
 )
 
 // currentMounts bypasses the cache, since a scan must also avoid a volume that was mounted a moment ago.
 func (h *Host) currentMounts() ([]Mount, error) {
-	table, err := h.ReadFile("/proc/1/mountinfo")
+	table, err := h.ReadFile(mountinfo)
 	return parseMounts(string(table)), err
-}
-
-// Remote reports whether a read of the filesystem waits on a server or a daemon.
-func (m Mount) Remote() bool {
-	kind, _, _ := strings.Cut(m.Type, ".")
-	return slices.Contains([]string{
-		"nfs", "nfs4", "cifs", "smb3", "ceph", "glusterfs", "lustre", "gpfs", "beegfs", "afs", "9p", "virtiofs", "fuse", autofs,
-	}, kind)
 }
 
 // remoteOf picks the mounts to stay out of. A remote root is not among them, since every path leads through it.
@@ -25,4 +22,30 @@ func remoteOf(mounts []Mount) []Mount {
 }
 
 // isIn reports whether the way to a path leads into one of the mounts.
-func isIn(mounts []Mount, path string) bool { return mountOf(mounts, path).Point != "" }
+func isIn(mounts []Mount, path string) bool { return MountOf(mounts, path).Point != "" }
+
+// HungMounts returns the network mounts that do not answer within HungMountsTimeout.
+func (h *Host) HungMounts(ctx context.Context) []Mount {
+	// Each one that hangs keeps a thread until its server is back.
+	const most = 16
+	all, _ := h.BestEffort().Mounts()
+	var remote []Mount
+	for _, mount := range all {
+		if mount.Remote() && mount.Type != autofs && len(remote) < most &&
+			!slices.ContainsFunc(remote, func(other Mount) bool { return other.Number == mount.Number }) {
+			remote = append(remote, mount)
+		}
+	}
+	ctx, cancel := bounded.WithTimeout(ctx, HungMountsTimeout, health.ErrHung)
+	defer cancel()
+	var group sync.WaitGroup
+	for i, mount := range remote {
+		group.Go(func() {
+			if _, err := h.Filesystem(ctx, mount.Point); !errors.Is(err, health.ErrHung) {
+				remote[i].Point = ""
+			}
+		})
+	}
+	group.Wait()
+	return slices.DeleteFunc(remote, func(mount Mount) bool { return mount.Point == "" })
+}

@@ -35,6 +35,8 @@ type Service struct {
 	Enabled bool
 	// Disabled marks a Windows service that cannot be started, even by hand.
 	Disabled bool
+	// Needs names the Windows services that it depends on.
+	Needs []string
 	// Restarts counts the automatic restarts since the service was last started by hand.
 	Restarts   int
 	ExitStatus int
@@ -45,7 +47,7 @@ type Service struct {
 func (h *Host) ServiceIfKnown(ctx context.Context, name string) Service {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	if services, err := h.Services(ctx, name); err == nil {
+	if services, err := h.BestEffort().Services(ctx, name); err == nil {
 		return services[0]
 	}
 	return Service{Name: name, State: ServiceMissing}
@@ -61,9 +63,12 @@ func LogAdvice(service string) string {
 
 // RestartAdvice says how to bring a service back.
 func RestartAdvice(service string) string {
-	// Without -Force, PowerShell refuses a service that the kubelet depends on.
-	command := ForOS("systemctl restart", "Restart-Service -Force")
-	return fmt.Sprintf("%s, then run `%s %s`", LogAdvice(service), command, words.Shell(service))
+	return LogAdvice(service) + ", then run `" + RestartCommand(service) + "`"
+}
+
+// RestartCommand restarts a service. Without -Force, PowerShell refuses one that the kubelet depends on.
+func RestartCommand(service string) string {
+	return ForOS("systemctl restart ", "Restart-Service -Force ") + words.Shell(service)
 }
 
 // ForOS picks the advice that suits this operating system.

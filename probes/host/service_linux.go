@@ -70,11 +70,11 @@ func readUnit(ctx context.Context, conn *systemd.Conn, name string) (Service, er
 	restarts, _ := properties["NRestarts"].(uint32)
 	pid, _ := properties["MainPID"].(uint32)
 	status, _ := properties["ExecMainStatus"].(int32)
-	wantedBy, _ := properties["WantedBy"].([]string)
+	pulledIn := slices.ContainsFunc([]string{"WantedBy", "RequiredBy", "BoundBy", "UpheldBy"}, func(key string) bool { units, _ := properties[key].([]string); return len(units) > 0 })
 	return Service{
 		Name:       name,
 		State:      unitState(text("LoadState"), text("ActiveState"), text("SubState")),
-		Enabled:    text("UnitFileState") == "enabled" || len(wantedBy) > 0,
+		Enabled:    text("UnitFileState") == "enabled" || pulledIn && text("UnitFileState") != "enabled-runtime",
 		Restarts:   int(restarts),
 		ExitStatus: int(status),
 		PID:        int(pid),

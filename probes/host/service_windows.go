@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/windows"
+	"golang.org/x/sys/windows/registry"
 	"golang.org/x/sys/windows/svc"
 	"golang.org/x/sys/windows/svc/mgr"
 )
@@ -52,9 +53,11 @@ func readService(manager windows.Handle, name string) (Service, error) {
 		return Service{}, err
 	}
 	start, err := startType(handle)
+	var needs []string
+	inKey(controlKey+`Services\`+name, func(key registry.Key) { needs, _, _ = key.GetStringsValue("DependOnService") })
 	return Service{
 		Name: name, State: serviceState(status), PID: int(status.ProcessId), ExitStatus: exitStatus(status),
-		Enabled: start <= windows.SERVICE_AUTO_START, Disabled: start == windows.SERVICE_DISABLED,
+		Enabled: start <= windows.SERVICE_AUTO_START, Disabled: start == windows.SERVICE_DISABLED, Needs: needs,
 	}, err
 }
 

@@ -23,7 +23,8 @@ func Words(line string) []string {
 	return found
 }
 
-// ConfigLines returns the lines of a file that are neither blank nor comments. One that cannot be read has none.
+// ConfigLines returns the lines of a file that are neither blank nor comments. One that cannot be read has none,
+// and fails the audit.
 func (h *Host) ConfigLines(path string) []string {
 	text, _ := h.ReadText(path)
 	var lines []string

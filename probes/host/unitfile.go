@@ -1,8 +1,8 @@
 package host
 
-import "nodevet/probes/internal/systemd"
+import "nodevet/probes/host/systemd"
 
-// UnitWanted reports whether systemd starts a service at boot, going by the usual links. It needs neither systemd nor root.
+// UnitWanted reports whether systemd starts a service at boot, going by the files of the usual targets. It needs neither systemd nor root.
 func (h *Host) UnitWanted(service string) bool { return systemd.Wanted(h, service) }
 
 // UnitSettings returns the values of one key in a service's unit file and drop-ins, in the order that systemd reads them.

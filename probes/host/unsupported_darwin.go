@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"net/netip"
 	"os"
 	"time"
 )
@@ -18,7 +19,7 @@ func (*attempt) locate(string) (string, error) { return "", errors.ErrUnsupporte
 func (*Host) find(string) error                         { return errors.ErrUnsupported }
 func (*Host) mountAt(string) (Mount, bool)              { return Mount{}, false }
 func (*Host) statFilesystem(string) (Filesystem, error) { return Filesystem{}, errors.ErrUnsupported }
-func (*Host) uptime() (time.Duration, error)            { return 0, errors.ErrUnsupported }
+func (*Host) Uptime() (time.Duration, error)            { return 0, errors.ErrUnsupported }
 func (*Host) withoutLinks(local string) string          { return local }
 
 func (*Host) AwaitExit(context.Context, *Process) error { return errors.ErrUnsupported }
@@ -40,8 +41,19 @@ func (*Host) Memory() (Memory, error)                        { return Memory{}, 
 func (*Host) Process(int) (*Process, error)                  { return nil, errors.ErrUnsupported }
 func (*Host) ProcessesHidden() bool                          { return true }
 func (*Host) ProcessLoads() ([]ProcessLoad, error)           { return nil, errors.ErrUnsupported }
+func (*Host) OwnPID(p *Process) int                          { return p.PID }
 func (*Host) ProcessPath(_ *Process, file string) string     { return file }
 func (*Host) ServiceEnvironment(string) []string             { return nil }
 func (*Host) Services(context.Context, ...string) ([]Service, error) {
 	return nil, errors.ErrUnsupported
 }
+
+func (*Host) HungMounts(context.Context) []Mount { return nil }
+
+func (*Host) CPUTimes() CPUTimes                      { return CPUTimes{} }
+func (*Host) DiskCounters(Disk) (DiskCounters, error) { return DiskCounters{}, errors.ErrUnsupported }
+func (*Host) DisksUnder(Mount) []Disk                 { return nil }
+func (*Host) Threads(int) (Threads, error)            { return Threads{}, errors.ErrUnsupported }
+func (*Host) Use(int) (Use, error)                    { return Use{}, errors.ErrUnsupported }
+func (*Host) Uses() []Use                             { return nil }
+func (*Host) Listening(int) ([]netip.AddrPort, error) { return nil, errors.ErrUnsupported }

@@ -8,8 +8,8 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// uptime returns how long ago the host booted.
-func (*Host) uptime() (time.Duration, error) { return windows.DurationSinceBoot(), nil }
+// Uptime returns how long ago the host booted.
+func (*Host) Uptime() (time.Duration, error) { return windows.DurationSinceBoot(), nil }
 
 // births converts each process's creation time once. Windows keeps that time by the wall clock, which may be stepped later.
 var births birthRegister

@@ -93,10 +93,10 @@ func (w *Walker) resolve(dir string) (string, Mount) {
 	root := cmp.Or(w.host.root, "/")
 	local, err := securejoin.SecureJoinVFS(root, dir, localFiles{w})
 	if w.budget.failed(err) {
-		return dir, mountOf(w.mounts, dir)
+		return dir, MountOf(w.mounts, dir)
 	}
 	dir = path.Join("/", strings.TrimPrefix(local, root))
-	return dir, mountOf(w.mounts, dir)
+	return dir, MountOf(w.mounts, dir)
 }
 
 // localFiles shows whatever is on a remote mount as absent.

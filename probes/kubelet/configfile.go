@@ -11,7 +11,7 @@ import (
 	kjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
 
-	"nodevet/probes"
+	"nodevet/probes/health"
 	"nodevet/probes/yamlfile"
 )
 
@@ -21,7 +21,7 @@ const (
 )
 
 // entries is a map as a file has it. A nil value is a null.
-type entries map[probes.ID]*string
+type entries map[health.ID]*string
 
 // mapKeys are the file's keys whose entries merge one by one.
 type mapKeys struct {
@@ -52,7 +52,7 @@ func (c *configuration) applyFile(path, text string, version Version) error {
 	c.useDefaultThresholds(version)
 	c.applyMaps(file, file.MergeDefaults && version.AtLeast(33), false)
 	// Only this file's paths count from its own directory. Those of drop-ins and flags count from the working directory.
-	for key, field := range map[string]*string{"resolvConf": &c.ResolvConf, "podLogsDir": &c.PodLogsDir} {
+	for key, field := range map[string]*string{"resolvConf": &c.ResolvConf, "podLogsDir": &c.PodLogsDir, "staticPodPath": &c.StaticPodPath} {
 		if file.keys[key] != nil && *field != "" && !isRooted(*field) {
 			*field = filepath.Join(filepath.Dir(path), *field)
 		}
@@ -121,6 +121,7 @@ func (c *configuration) decode(path, text string) (layer, error) {
 	if err != nil {
 		return file, fmt.Errorf("%s: %w", path, inPlainWords(err))
 	}
+	c.given.AddFile(path, document)
 	for key := range file.keys {
 		c.sources[key] = path
 	}

@@ -6,7 +6,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"nodevet/probes"
+	"nodevet/probes/health"
+	"nodevet/probes/kubelet/schema"
 )
 
 const (
@@ -36,17 +37,15 @@ type configuration struct {
 	ResolvConf                       string          `json:"resolvConf"`
 	PodLogsDir                       string          `json:"podLogsDir"`
 	RotateCertificates               bool            `json:"rotateCertificates"`
+	ServerTLSBootstrap               bool            `json:"serverTLSBootstrap"`
+	StaticPodPath                    string          `json:"staticPodPath"`
 	FeatureGates                     map[string]bool `json:"featureGates"`
 
 	// These are read only to tell whether the kubelet would refuse them.
 	CgroupsPerQOS        bool            `json:"cgroupsPerQOS"`
-	ClusterDNS           []string        `json:"clusterDNS"`
 	ImageGCHigh          int             `json:"imageGCHighThresholdPercent"`
 	ImageGCLow           int             `json:"imageGCLowThresholdPercent"`
 	KubeReservedCgroup   string          `json:"kubeReservedCgroup"`
-	MaxPods              int             `json:"maxPods"`
-	MemorySwap           memorySwap      `json:"memorySwap"`
-	ReadOnlyPort         int             `json:"readOnlyPort"`
 	ReservedSystemCPUs   string          `json:"reservedSystemCPUs"`
 	Shutdown             metav1.Duration `json:"shutdownGracePeriod"`
 	ShutdownCritical     metav1.Duration `json:"shutdownGracePeriodCriticalPods"`
@@ -55,6 +54,8 @@ type configuration struct {
 
 	// The last three are no thresholds, but merge and name their sources as thresholds do.
 	hard, soft, reclaim, grace, kubeReserved, systemReserved Thresholds
+	// given is every key and flag, for the rules that depend on the version.
+	given schema.Given
 	// sources maps a key to the file or flag that last set it.
 	sources map[string]string
 	// mistake is the first fault that would stop the kubelet, but that did not keep nodevet from reading on.
@@ -65,10 +66,6 @@ type configuration struct {
 	// These have flags only.
 	configFile, configDir, rootDir, certDir, kubeconfig, bootstrapKubeconfig string
 	hostnameOverride, containerRuntime, cloudProvider, nodeIP                string
-}
-
-type memorySwap struct {
-	Behavior string `json:"swapBehavior"`
 }
 
 func newConfiguration() *configuration {
@@ -89,23 +86,23 @@ func newConfiguration() *configuration {
 	}
 }
 
-func defaultHardThresholds(os probes.OS, version Version) map[probes.ID]string {
-	hard := map[probes.ID]string{probes.MemoryAvailable: "100Mi", probes.NodeFSAvailable: "10%", probes.ImageFSAvailable: "15%"}
-	if os == probes.Windows {
+func defaultHardThresholds(os health.OS, version Version) map[health.ID]string {
+	hard := map[health.ID]string{health.MemoryAvailable: "100Mi", health.NodeFSAvailable: "10%", health.ImageFSAvailable: "15%"}
+	if os == health.Windows {
 		if version.AtLeast(31) {
-			hard[probes.MemoryAvailable] = "500Mi"
+			hard[health.MemoryAvailable] = "500Mi"
 		}
 		return hard
 	}
-	hard[probes.NodeFSInodesFree] = "5%"
+	hard[health.NodeFSInodesFree] = "5%"
 	if version.AtLeast(30) {
-		hard[probes.ImageFSInodesFree] = "5%"
+		hard[health.ImageFSInodesFree] = "5%"
 	}
 	return hard
 }
 
 func (c *configuration) useDefaultThresholds(version Version) {
-	c.hard = thresholdsFrom(defaultsSource, defaultHardThresholds(probes.OS(runtime.GOOS), version))
+	c.hard = thresholdsFrom(defaultsSource, defaultHardThresholds(health.OS(runtime.GOOS), version))
 	c.hardSource = defaultsSource
 }
 
@@ -120,7 +117,7 @@ func (c *configuration) useFlagDefaults(version Version) {
 	}
 }
 
-func thresholdsFrom(source string, texts map[probes.ID]string) Thresholds {
+func thresholdsFrom(source string, texts map[health.ID]string) Thresholds {
 	var thresholds Thresholds
 	for signal, text := range texts {
 		thresholds.set(signal, text, source)
@@ -128,7 +125,7 @@ func thresholdsFrom(source string, texts map[probes.ID]string) Thresholds {
 	return thresholds
 }
 
-func (t *Thresholds) set(signal probes.ID, text, source string) {
+func (t *Thresholds) set(signal health.ID, text, source string) {
 	if *t == nil {
 		*t = Thresholds{}
 	}

@@ -10,16 +10,17 @@ import (
 	"sync/atomic"
 	"time"
 
+	"nodevet/probes/bounded"
 	"nodevet/probes/distro"
+	"nodevet/probes/health"
 	"nodevet/probes/host"
-	"nodevet/probes/internal/flight"
 )
 
 const (
 	// sharedFor lets the other checks use the look that the health check takes anyway.
 	sharedFor = 5 * time.Second
-	// lookPatience keeps a hung mount under the kubelet's files from stalling every check that needs its settings.
-	lookPatience = 2 * time.Second
+	// lookTimeout keeps a hung mount under the kubelet's files from stalling every check that needs its settings.
+	lookTimeout = 2 * time.Second
 )
 
 var errSlowLook = errors.New("reading the kubelet's process and files did not finish in time")
@@ -29,8 +30,8 @@ type Finder struct {
 	resolver     resolver
 	fixedVersion bool
 	version      atomic.Pointer[Version]
-	last         atomic.Pointer[Sighting]
-	flight       flight.Single[Sighting]
+	last         atomic.Pointer[State]
+	looking      bounded.Single[State]
 }
 
 // NewFinder returns a finder for one host. A config file, when given, replaces discovery of the thresholds.
@@ -45,14 +46,14 @@ func NewFinder(h *host.Host, profile distro.Profile, configFile, kubeletVersion 
 		c := newConfiguration()
 		fileErr := f.resolver.applyOverride(c)
 		_, parseErr := c.settings(version)
-		if err := cmp.Or(fileErr, parseErr); err != nil && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, host.ErrHung) {
+		if err := cmp.Or(fileErr, parseErr); err != nil && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, health.ErrHung) {
 			return nil, fmt.Errorf("the kubelet config: %w", err)
 		}
 	}
 	f.version.Store(&version)
 	assumed, _ := newConfiguration().settings(version)
 	assumed.RootDir = profile.Kubelet.RootDir
-	f.last.Store(&Sighting{Settings: assumed, SettingsErr: errSlowLook})
+	f.last.Store(&State{Settings: assumed, SettingsErr: errSlowLook})
 	return f, nil
 }
 
@@ -63,21 +64,22 @@ func (f *Finder) LearnVersion(text string) {
 	}
 }
 
-// Last returns the latest sighting without touching the host.
-func (f *Finder) Last() Sighting { return *f.last.Load() }
+// Last returns the latest state without touching the host.
+func (f *Finder) Last() State { return *f.last.Load() }
 
 // Look returns the kubelet as it is, give or take a few seconds.
-func (f *Finder) Look(ctx context.Context) Sighting {
+func (f *Finder) Look(ctx context.Context) State {
 	if last := f.Last(); time.Since(last.at) < sharedFor {
 		return last
 	}
-	return f.lookAfresh(ctx)
+	return f.LookAfresh(ctx)
 }
 
-func (f *Finder) lookAfresh(ctx context.Context) Sighting {
-	ctx, cancel := flight.WithPatience(ctx, lookPatience, errSlowLook)
+// LookAfresh returns the kubelet as it is now.
+func (f *Finder) LookAfresh(ctx context.Context) State {
+	ctx, cancel := bounded.WithTimeout(ctx, lookTimeout, errSlowLook)
 	defer cancel()
-	sighting, err := f.flight.Do(ctx, func() (Sighting, error) {
+	state, err := f.looking.Do(ctx, func() (State, error) {
 		next := f.Last()
 		previous := next.Process
 		next.Process, next.ProcessErr = f.findProcess(previous)
@@ -87,10 +89,10 @@ func (f *Finder) lookAfresh(ctx context.Context) Sighting {
 		return next, nil
 	})
 	if err != nil {
-		sighting = f.Last()
-		sighting.Process, sighting.ProcessErr = nil, errSlowLook
+		state = f.Last()
+		state.Process, state.ProcessErr = nil, errSlowLook
 	}
-	return sighting
+	return state
 }
 
 // Absence says why this host needs no kubelet, if its role has none. A kubelet that runs all the same proves otherwise.
@@ -120,7 +122,7 @@ func (f *Finder) findProcess(known *host.Process) (*host.Process, error) {
 	return &processes[max(0, slices.IndexFunc(processes, func(p host.Process) bool { return p.Name == program }))], nil
 }
 
-func (f *Finder) refreshSettings(s *Sighting, previous *host.Process) {
+func (f *Finder) refreshSettings(s *State, previous *host.Process) {
 	r := f.resolver
 	if r.process, r.version = s.Process, *f.version.Load(); s.Process == nil && s.SettingsErr == nil {
 		r.last = s.owner // The next kubelet is likely to have the same flags, and so the same files.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"nodevet/probes"
+	"nodevet/probes/health"
 )
 
 // flagList is the kubelet's flags from one place.
@@ -19,6 +19,8 @@ type flagList struct {
 	args   []string
 	// exact marks a list in which every word is meant for the kubelet. A file of variables holds other things too.
 	exact bool
+	// dedicated marks one in which every flag is, as in microk8s's file.
+	dedicated bool
 	// assumed marks flags that the distribution is known to pass, but that were not seen.
 	assumed bool
 }
@@ -55,6 +57,7 @@ func (c *configuration) applyFlags(lists ...flagList) error {
 	c.declareMaps(p)
 	var first error
 	for _, p.list = range lists {
+		c.given.AddFlags(p.list.args, p.list.exact || p.list.dedicated, p.list.name)
 		place := cmp.Or(p.list.source, "the kubelet's command line")
 		err := p.ParseAll(p.list.args, func(flag *pflag.Flag, value string) error {
 			source := p.list.name("--" + flag.Name)
@@ -85,6 +88,7 @@ func (c *configuration) declareScalars(p *flagParser) {
 		"kubeconfig": &c.kubeconfig, "bootstrap-kubeconfig": &c.bootstrapKubeconfig,
 		"hostname-override": &c.hostnameOverride, "resolv-conf": &c.ResolvConf, "cloud-provider": &c.cloudProvider, "node-ip": &c.nodeIP,
 		"container-runtime": &c.containerRuntime, "cgroup-driver": &c.CgroupDriver, "cgroup-root": &c.CgroupRoot,
+		"pod-manifest-path":    &c.StaticPodPath,
 		"healthz-bind-address": &c.HealthzBindAddress, "kube-reserved-cgroup": &c.KubeReservedCgroup, "system-reserved-cgroup": &c.SystemReservedCgroup,
 
 		p.declare("container-runtime-endpoint", "containerRuntimeEndpoint"): &c.ContainerRuntimeEndpoint,
@@ -94,7 +98,8 @@ func (c *configuration) declareScalars(p *flagParser) {
 		p.StringVar(field, name, *field, "")
 	}
 	for name, field := range map[string]*bool{
-		"fail-swap-on": &c.FailSwapOn, "rotate-certificates": &c.RotateCertificates, "protect-kernel-defaults": &c.ProtectKernelDefaults,
+		"rotate-server-certificates": &c.ServerTLSBootstrap,
+		"fail-swap-on":               &c.FailSwapOn, "rotate-certificates": &c.RotateCertificates, "protect-kernel-defaults": &c.ProtectKernelDefaults,
 		p.declare("cgroups-per-qos", "cgroupsPerQOS"): &c.CgroupsPerQOS,
 	} {
 		p.BoolVar(field, name, *field, "")
@@ -102,8 +107,6 @@ func (c *configuration) declareScalars(p *flagParser) {
 	for name, field := range map[string]*int{
 		p.declare("port", "port"):                                           &c.Port,
 		p.declare("healthz-port", "healthzPort"):                            &c.HealthzPort,
-		p.declare("read-only-port", "readOnlyPort"):                         &c.ReadOnlyPort,
-		p.declare("max-pods", "maxPods"):                                    &c.MaxPods,
 		p.declare("image-gc-high-threshold", "imageGCHighThresholdPercent"): &c.ImageGCHigh,
 		p.declare("image-gc-low-threshold", "imageGCLowThresholdPercent"):   &c.ImageGCLow,
 	} {
@@ -146,7 +149,7 @@ func (p *flagParser) pairs(target *Thresholds, name, separator string) {
 			*target, repeat = nil, true
 		}
 		return eachPair(list, separator, func(key, text string) error {
-			target.set(probes.ID(key), text, p.list.name("--"+name))
+			target.set(health.ID(key), text, p.list.name("--"+name))
 			return nil
 		})
 	})

@@ -11,14 +11,14 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"nodevet/probes/distro"
+	"nodevet/probes/distro/snap"
 	"nodevet/probes/host"
-	"nodevet/probes/internal/snap"
 )
 
 // CertifiedName returns the Node that the kubelet's client certificate was issued for.
 func (f *Finder) CertifiedName(ctx context.Context) (string, bool) {
 	h, settings := f.resolver.host, f.Look(ctx).Settings
-	certificate, _, err := clientCertificate(h, settings)
+	certificate, _, err := ClientCertificate(h, settings)
 	// microk8s names the certificate after the host, whatever the Node is called, and by default lets that pass.
 	if err != nil || f.resolver.profile.Name == distro.MicroK8s && settings.HostnameOverride != "" && !snap.AuthorisesNodes(h) {
 		return "", false

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"nodevet/probes"
 	"nodevet/probes/distro"
+	"nodevet/probes/distro/launcher"
+	"nodevet/probes/health"
 	"nodevet/probes/host"
-	"nodevet/probes/internal/launcher"
 )
 
 // launched is a kubelet whose flags come from the options of the program that starts it, as k0s's do.
@@ -28,7 +28,7 @@ func (l launched) startup(h *host.Host, profile distro.Profile) (startup, error)
 
 func (l launched) read(h *host.Host, profile distro.Profile) (launcher.Launch, startup, error) {
 	launch, err := l.program.Read(h, l.process)
-	start := startup{usual: profile.Kubelet.WithDataDir(launch.DataDir), files: launch.Files, unseen: launch.Unseen}
+	start := startup{usual: profile.Kubelet.WithDataDir(launch.DataDir), files: launch.Files, hidden: launch.Hidden}
 	if errors.Is(err, fs.ErrNotExist) {
 		start.mistake = err
 	}
@@ -43,7 +43,9 @@ func (r rancher) startup(h *host.Host, profile distro.Profile) (startup, error) 
 	launch, start, err := r.read(h, profile)
 	flags := slices.Concat(launch.Own, launch.Extra)
 	if dir := start.usual.ConfigDir; len(h.DropIns(".conf", dir)) > 0 {
-		flags = slices.DeleteFunc(flags, func(f launcher.Flag) bool { return f.Name == "config" || f.Name == "config-dir" })
+		if !r.program.FromUnit {
+			flags = slices.DeleteFunc(flags, func(f launcher.Flag) bool { return f.Name == "config" || f.Name == "config-dir" })
+		}
 		start.rewritten = []string{dir + "/00-" + profile.Name + "-", dir + "/10-cli-config", dir + "/20-cli-config"}
 	} else {
 		start.flags = []flagList{rancherDefaults(profile, flags)}
@@ -70,7 +72,7 @@ func rancherDefaults(profile distro.Profile, given []launcher.Flag) flagList {
 	return list
 }
 
-func joinPairs(pairs map[probes.ID]string, separator string) string {
+func joinPairs(pairs map[health.ID]string, separator string) string {
 	var joined []string
 	for _, signal := range slices.Sorted(maps.Keys(pairs)) {
 		joined = append(joined, string(signal)+separator+pairs[signal])
@@ -81,7 +83,7 @@ func joinPairs(pairs map[probes.ID]string, separator string) string {
 func listsOf(flags []launcher.Flag) []flagList {
 	var lists []flagList
 	for _, flag := range flags {
-		lists = append(lists, flagList{source: flag.Source, args: []string{"--" + flag.Name + "=" + flag.Value}})
+		lists = append(lists, flagList{source: flag.Source, args: []string{"--" + flag.Name + "=" + flag.Value}, dedicated: true})
 	}
 	return lists
 }

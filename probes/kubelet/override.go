@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"reflect"
+	"maps"
+	"slices"
 
 	"sigs.k8s.io/yaml"
 
+	"nodevet/probes/kubelet/schema"
 	"nodevet/probes/yamlfile"
 )
 
@@ -30,12 +32,5 @@ func speaksOfKubelet(text string) bool {
 	if cmp.Or(err, json.Unmarshal(document, &keys)) != nil {
 		return false
 	}
-	for _, settings := range []reflect.Type{reflect.TypeFor[configuration](), reflect.TypeFor[mapKeys]()} {
-		for field := range settings.Fields() {
-			if keys[field.Tag.Get("json")] != nil {
-				return true
-			}
-		}
-	}
-	return keys["kind"] != nil
+	return keys["kind"] != nil || slices.ContainsFunc(slices.Collect(maps.Keys(keys)), func(key string) bool { return key != "apiVersion" && schema.HasKey(key) })
 }

@@ -9,18 +9,18 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"nodevet/probes"
+	"nodevet/probes/health"
 	"nodevet/probes/words"
 )
 
 // reserve adds up kubeReserved and systemReserved.
 func (c *configuration) reserve(s *Settings) error {
-	totals := map[probes.ID]*int64{"cpu": &s.ReservedMilliCPU, "memory": &s.ReservedMemory, "ephemeral-storage": &s.ReservedStorage, "pid": &s.ReservedPIDs}
+	totals := map[health.ID]*int64{"cpu": &s.ReservedMilliCPU, "memory": &s.ReservedMemory, "ephemeral-storage": &s.ReservedStorage, "pid": &s.ReservedPIDs}
 	var first error
 	for _, reserved := range []Thresholds{c.kubeReserved, c.systemReserved} {
 		for _, name := range slices.Sorted(maps.Keys(reserved)) {
 			entry := reserved[name]
-			amount, err := probes.ParseAmount(entry.Text)
+			amount, err := ParseAmount(entry.Text)
 			switch {
 			case totals[name] == nil:
 				err = fmt.Errorf("kubeReserved or systemReserved: %w", words.Unknown("resource", string(name), slices.Sorted(maps.Keys(totals))))

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"nodevet/probes/distro"
+	"nodevet/probes/distro/launcher"
 	"nodevet/probes/host"
-	"nodevet/probes/internal/launcher"
 )
 
 // program is the name of a kubelet that has a process to itself.
@@ -27,6 +27,8 @@ type resolver struct {
 	process, last *host.Process
 	// override is the file given by --kubelet-config.
 	override string
+	// next marks a reading of what the next start will find, whatever runs now.
+	next bool
 }
 
 // resolution is one reading of the kubelet's flags and files.
@@ -38,12 +40,19 @@ type resolution struct {
 	mistake error
 	// newer is a file that has changed since the running kubelet read it.
 	newer string
-	// unseen says what part of the flags is out of sight, if any is.
-	unseen string
+	// hidden says what part of the flags is out of sight, if any is.
+	hidden string
+
+	// broken is the part of mistake that is not the package schema's to find.
+	broken error
+	config *configuration
+	start  startup
+	files  []string
 }
 
 func (r resolver) starter() starter {
 	program, launches := launcher.Named(r.profile.Name)
+	program.FromUnit = r.next
 	switch {
 	case r.standalone():
 		return commandLine{r.process.Args}
@@ -78,13 +87,26 @@ func (r resolver) resolve() resolution {
 	given := slices.DeleteFunc(slices.Clone(start.flags), func(l flagList) bool { return l.assumed })
 	settings.Configured = r.process != nil || len(files)+len(given) > 0 || r.override != ""
 	settings.Assumed = len(files) == 0 && !start.whole && r.override == "" && !slices.ContainsFunc(given, func(l flagList) bool { return len(l.args) > 0 })
-	settings.Kubeconfig, settings.FlagsUnseen = r.locate(settings.Kubeconfig), start.unseen != ""
-	found := resolution{settings: settings, err: cmp.Or(startErr, flagErr, fileErr, parseErr)}
+	settings.Kubeconfig, settings.FlagsHidden = r.locate(settings.Kubeconfig), start.hidden != ""
+	found := resolution{settings: settings, err: cmp.Or(startErr, flagErr, fileErr, parseErr), config: c, start: start, files: files}
 	if r.override == "" {
-		found.mistake = cmp.Or(r.asMistake(found.err), start.mistake, removedFlag(start.flags, r.nextVersion), c.validate(r.version))
-		found.newer, found.unseen = r.newerFile(start, files), start.unseen
+		found.broken = cmp.Or(r.asMistake(found.err), start.mistake, c.validate(r.version))
+		if found.mistake = found.broken; !r.next {
+			found.mistake = cmp.Or(r.asMistake(found.err), start.mistake, r.firstMistake(c), found.broken)
+		}
+		found.newer, found.hidden = r.newerFile(start, files), start.hidden
 	}
 	return found
+}
+
+func (r resolver) firstMistake(c *configuration) error {
+	// A name that the tables lack may be a vendor's, or newer than the version that was last reported.
+	for _, mistake := range r.mistakes(c, r.nextVersion()) {
+		if !mistake.Unheard {
+			return mistake
+		}
+	}
+	return nil
 }
 
 // asMistake leaves out the errors that are nodevet's own trouble, such as a file that is closed to it.
@@ -136,11 +158,7 @@ func (r resolver) applyFiles(c *configuration, start startup) (files []string, e
 	if r.standalone() && !r.version.AtLeast(24) {
 		c.containerRuntime = "docker" // The default until dockershim was removed.
 	}
-	named := newConfiguration()
-	if !start.whole {
-		named.configFile, named.configDir = r.host.FirstPresent(start.usual.Configs...), r.host.FirstPresent(start.usual.ConfigDir)
-	}
-	_ = named.applyFlags(start.flags...) // They are applied again after the files, and any error is reported then.
+	named := r.namedFiles(start)
 	if named.configFile == "" {
 		c.useFlagDefaults(r.version)
 	} else {
@@ -154,6 +172,9 @@ func (r resolver) applyFiles(c *configuration, start startup) (files []string, e
 	}
 	dir := r.locate(named.configDir)
 	dropIns, err := r.dropIns(dir)
+	if r.next { // The launcher will replace its copies of the user's files.
+		dropIns = slices.DeleteFunc(dropIns, func(path string) bool { return r.generated(path) && strings.Contains(path, "-cli-config") })
+	}
 	for _, path := range dropIns {
 		err = cmp.Or(err, r.apply(r.host, path, c.applyDropIn))
 	}
@@ -161,6 +182,16 @@ func (r resolver) applyFiles(c *configuration, start startup) (files []string, e
 		files = append(files, dir)
 	}
 	return files, err
+}
+
+// namedFiles returns a configuration that is good only for its configFile and configDir.
+func (r resolver) namedFiles(start startup) *configuration {
+	named := newConfiguration()
+	if !start.whole {
+		named.configFile, named.configDir = r.host.FirstPresent(start.usual.Configs...), r.host.FirstPresent(start.usual.ConfigDir)
+	}
+	_ = named.applyFlags(start.flags...) // They are applied again after the files, and any error is reported then.
+	return named
 }
 
 func (r resolver) applyOverride(c *configuration) error {

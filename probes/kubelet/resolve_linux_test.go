@@ -11,9 +11,9 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"nodevet/probes"
 	"nodevet/probes/distro"
-	"nodevet/probes/internal/hosttest"
+	"nodevet/probes/health"
+	"nodevet/probes/host/hosttest"
 )
 
 const (
@@ -43,7 +43,7 @@ func running(args string) hosttest.Files {
 func spell(thresholds Thresholds) string {
 	var parts []string
 	for _, signal := range slices.Sorted(maps.Keys(thresholds)) {
-		if signal != probes.AllocatableMemoryAvailable {
+		if signal != health.AllocatableMemoryAvailable {
 			parts = append(parts, fmt.Sprintf("%s<%s", signal, thresholds[signal].Text))
 		}
 	}
@@ -84,9 +84,9 @@ func TestHardThresholdsFollowTheKubeletsRules(t *testing.T) {
 		{"inside the kubelet's container", "--config=/c", "", hosttest.Files{"/proc/7/root/c": onlyMemoryFile}, "memory.available<1Gi"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			sighting := finderFor(t, hosttest.New(t, running(c.args), c.files), "", c.version).Look(t.Context())
-			if got := spell(sighting.Settings.Hard); got != c.want || sighting.SettingsErr != nil {
-				t.Errorf("got %q (%v), want %q", got, sighting.SettingsErr, c.want)
+			state := finderFor(t, hosttest.New(t, running(c.args), c.files), "", c.version).Look(t.Context())
+			if got := spell(state.Settings.Hard); got != c.want || state.SettingsErr != nil {
+				t.Errorf("got %q (%v), want %q", got, state.SettingsErr, c.want)
 			}
 		})
 	}
@@ -96,7 +96,7 @@ func TestEachThresholdNamesItsSource(t *testing.T) {
 	h := hosttest.New(t, running("--config=/c --config-dir=/d --eviction-soft=pid.available<5%"),
 		hosttest.Files{"/c": header, "/d/a.conf": onlyMemoryFile})
 	s := finderFor(t, h, "", "").Look(t.Context()).Settings
-	got := []string{s.Hard[probes.NodeFSAvailable].Source, s.Hard[probes.AllocatableMemoryAvailable].Source, s.Soft[probes.PIDAvailable].Source}
+	got := []string{s.Hard[health.NodeFSAvailable].Source, s.Hard[health.AllocatableMemoryAvailable].Source, s.Soft[health.PIDAvailable].Source}
 	if want := []string{defaultsSource, "/d/a.conf", "the --eviction-soft flag"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -109,18 +109,18 @@ func TestThresholdsThatCannotBeReadAreNotGuessed(t *testing.T) {
 		"evictionHard: [": "/c",
 	} {
 		h := hosttest.New(t, running("--config=/c --root-dir=/data"), hosttest.Files{"/c": content})
-		sighting := finderFor(t, h, "", "").Look(t.Context())
-		if err := sighting.SettingsErr; err == nil || !strings.Contains(err.Error(), want) || sighting.Settings.RootDir != "/data" {
-			t.Errorf("%q: got %v and root %s", content, err, sighting.Settings.RootDir)
+		state := finderFor(t, h, "", "").Look(t.Context())
+		if err := state.SettingsErr; err == nil || !strings.Contains(err.Error(), want) || state.Settings.RootDir != "/data" {
+			t.Errorf("%q: got %v and root %s", content, err, state.Settings.RootDir)
 		}
 	}
 }
 
 func TestAGivenFileOverridesDiscovery(t *testing.T) {
 	h := hosttest.New(t, running("--config=/gone --eviction-hard=pid.available<5% --root-dir=/data"), hosttest.Files{"/mine": onlyMemoryFile})
-	sighting := finderFor(t, h, "/mine", "").Look(t.Context())
-	if spell(sighting.Settings.Hard) != "memory.available<1Gi" || sighting.SettingsErr != nil || sighting.Settings.RootDir != "/data" {
-		t.Errorf("got %+v", sighting)
+	state := finderFor(t, h, "/mine", "").Look(t.Context())
+	if spell(state.Settings.Hard) != "memory.available<1Gi" || state.SettingsErr != nil || state.Settings.RootDir != "/data" {
+		t.Errorf("got %+v", state)
 	}
 	if _, err := NewFinder(h.Host, testProfile(), "/no/such/file", ""); err == nil {
 		t.Error("a missing file was accepted")

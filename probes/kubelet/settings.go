@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"nodevet/probes"
+	"nodevet/probes/health"
 )
 
 // Settings is the part of the kubelet's effective configuration that the checks need.
@@ -23,8 +23,8 @@ type Settings struct {
 	Configured bool
 	// Assumed marks settings that rest on defaults: no config file was read, and no command line was seen.
 	Assumed bool
-	// FlagsUnseen marks a kubelet that may have flags besides those that were found.
-	FlagsUnseen bool
+	// FlagsHidden marks a kubelet that may have flags besides those that were found.
+	FlagsHidden bool
 
 	RootDir     string
 	PodLogsDir  string
@@ -39,6 +39,8 @@ type Settings struct {
 	FailSwapOn         bool
 	FailCgroupV1       *bool
 	RotateCertificates bool
+	ServerTLSBootstrap bool
+	StaticPodPath      string
 	Port               int
 	NodeIP             string
 	// CloudNamesNode marks a built-in cloud provider, which overrules the host name.
@@ -69,11 +71,11 @@ func (s Settings) Enabled(gate string, from uint) bool {
 }
 
 // Thresholds maps signals to their limits.
-type Thresholds map[probes.ID]Threshold
+type Thresholds map[health.ID]Threshold
 
 // Threshold is one limit, as it was written and where.
 type Threshold struct {
-	probes.Amount
+	Amount
 	Text   string
 	Source string
 }
@@ -93,6 +95,8 @@ func (c *configuration) settings(version Version) (Settings, error) {
 		FailSwapOn:            c.FailSwapOn,
 		FailCgroupV1:          c.FailCgroupV1,
 		RotateCertificates:    c.RotateCertificates,
+		ServerTLSBootstrap:    c.ServerTLSBootstrap,
+		StaticPodPath:         c.StaticPodPath,
 		Port:                  c.Port,
 		NodeIP:                c.nodeIP,
 		CloudNamesNode:        c.cloudProvider != "" && c.cloudProvider != "external",
@@ -112,17 +116,17 @@ func (c *configuration) settings(version Version) (Settings, error) {
 	s.Hard, hardErr = c.hard.parse(true)
 	s.Soft, softErr = c.soft.parse(true)
 	s.MinimumReclaim, reclaimErr = c.reclaim.parse(false)
-	if memory, set := s.Hard[probes.MemoryAvailable]; set && slices.Contains(c.EnforceNodeAllocatable, "pods") {
-		s.Hard[probes.AllocatableMemoryAvailable] = memory
-		if reclaim, set := s.MinimumReclaim[probes.MemoryAvailable]; set {
-			s.MinimumReclaim[probes.AllocatableMemoryAvailable] = reclaim
+	if memory, set := s.Hard[health.MemoryAvailable]; set && slices.Contains(c.EnforceNodeAllocatable, "pods") {
+		s.Hard[health.AllocatableMemoryAvailable] = memory
+		if reclaim, set := s.MinimumReclaim[health.MemoryAvailable]; set {
+			s.MinimumReclaim[health.AllocatableMemoryAvailable] = reclaim
 		}
 	}
 	return s, cmp.Or(hardErr, softErr, reclaimErr, reservedErr)
 }
 
 func dockershimEndpoint() string {
-	if runtime.GOOS == string(probes.Windows) {
+	if runtime.GOOS == string(health.Windows) {
 		return "npipe:////./pipe/dockershim"
 	}
 	return "unix:///var/run/dockershim.sock"
@@ -148,7 +152,7 @@ func (t Thresholds) parse(isThreshold bool) (Thresholds, error) {
 			continue
 		}
 		var err error
-		threshold.Amount, err = probes.ParseAmount(threshold.Text)
+		threshold.Amount, err = ParseAmount(threshold.Text)
 		if err == nil && isThreshold && threshold.Quantity == 0 && !strings.HasSuffix(threshold.Text, "%") {
 			err = errors.New("a threshold must be above zero; 0% switches it off")
 		}

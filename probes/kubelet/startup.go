@@ -10,7 +10,7 @@ import (
 
 	"nodevet/probes/distro"
 	"nodevet/probes/host"
-	"nodevet/probes/internal/systemd"
+	"nodevet/probes/host/systemd"
 )
 
 // starter is one way of starting a kubelet.
@@ -21,7 +21,9 @@ type starter interface {
 
 // startup is the flags and files that a kubelet starts with.
 type startup struct {
-	flags []flagList
+	// program is the word in the unit that runs the kubelet, if there is one.
+	program string
+	flags   []flagList
 	// usual stands in for the flags that are not given.
 	usual distro.Kubelet
 	// whole marks flags that are the entire command line, which leaves the profile no config file to add.
@@ -31,8 +33,8 @@ type startup struct {
 	settling time.Duration
 	// rewritten are the beginnings of the paths that are written anew after the process has started.
 	rewritten []string
-	// unseen says what part of the flags is out of sight, if any is.
-	unseen string
+	// hidden says what part of the flags is out of sight, if any is.
+	hidden string
 	// mistake will stop the kubelet, but leaves its settings known.
 	mistake error
 }
@@ -72,7 +74,7 @@ func (s service) startup(h *host.Host, profile distro.Profile) (startup, error) 
 		}
 		return start, err
 	}
-	start := startup{flags: []flagList{list}, usual: profile.Kubelet, whole: true}
+	start := startup{program: command[i], flags: []flagList{list}, usual: profile.Kubelet, whole: true}
 	if !joined && (named.bootstrapKubeconfig == "" || missing(h, named.bootstrapKubeconfig)) {
 		start.mistake = fmt.Errorf("%s is %s, which does not exist, and there is no bootstrap kubeconfig", list.name("--kubeconfig"), named.kubeconfig)
 	}
@@ -101,7 +103,7 @@ func fromArgsFiles(h *host.Host, usual distro.Kubelet) (startup, error) {
 		if err != nil {
 			return start, err
 		}
-		start.flags = append(start.flags, flagList{source: path, args: parseArgsFile(text, usual.Variables)})
+		start.flags = append(start.flags, flagList{source: path, args: parseArgsFile(text, usual.Variables), dedicated: len(usual.Embedders) > 0})
 	}
 	return start, nil
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"net/netip"
 	"path/filepath"
 	"runtime"
@@ -13,12 +12,11 @@ import (
 	"strings"
 	"time"
 
-	"nodevet/probes"
+	"nodevet/probes/health"
 	"nodevet/probes/words"
 )
 
-// validate returns the first mistake over which a kubelet would exit as it starts. What depends on the host, such as swap
-// or a reservation above its size, has a check of its own.
+// validate returns the first mistake among the settings that nodevet interprets. The package schema judges the others.
 func (c *configuration) validate(version Version) error {
 	return cmp.Or(c.mistake, c.validateEviction(version), c.validateNumbers(),
 		c.validateEnforcement(), c.validateNames(version))
@@ -29,31 +27,8 @@ func (c *configuration) wrong(key, format string, args ...any) error {
 	return fmt.Errorf("%s: %s %s", cmp.Or(c.sources[key], defaultsSource), key, fmt.Sprintf(format, args...))
 }
 
-// removedFlag finds a flag that an upgrade has left behind in a unit or in kubeadm-flags.env. Finding the version costs a read.
-func removedFlag(lists []flagList, findVersion func() Version) error {
-	removedIn := map[string]uint{
-		"--allow-privileged": 15, "--network-plugin": 24, "--network-plugin-mtu": 24, "--cni-bin-dir": 24, "--cni-conf-dir": 24,
-		"--cni-cache-dir": 24, "--docker-endpoint": 24, "--image-pull-progress-deadline": 24, "--dynamic-config-dir": 24,
-		"--logtostderr": 26, "--log-dir": 26, "--log-file": 26, "--alsologtostderr": 26, "--container-runtime": 27,
-		"--azure-container-registry-config": 30, "--keep-terminated-pod-volumes": 31, "--pod-infra-container-image": 35,
-	}
-	for _, list := range lists {
-		for _, arg := range list.args {
-			flag, _, _ := strings.Cut(arg, "=")
-			minor, removed := removedIn[flag]
-			if !removed {
-				continue
-			}
-			if version := findVersion(); version.Known() && version.AtLeast(minor) {
-				return fmt.Errorf("%s was removed in 1.%d, and this kubelet is %s", list.name(flag), minor, version)
-			}
-		}
-	}
-	return nil
-}
-
 func (c *configuration) validateSignals(version Version) error {
-	valid := probes.Signals()
+	valid := health.Signals()
 	if version.AtLeast(29) {
 		valid = append(valid, "containerfs.available", "containerfs.inodesFree")
 	}
@@ -93,17 +68,6 @@ func (c *configuration) validateEviction(version Version) error {
 }
 
 func (c *configuration) validateNumbers() error {
-	for _, number := range []struct {
-		key                string
-		value, least, most int
-	}{
-		{"port", c.Port, 1, math.MaxUint16}, {"healthzPort", c.HealthzPort, 0, math.MaxUint16}, {"readOnlyPort", c.ReadOnlyPort, 0, math.MaxUint16},
-		{"maxPods", c.MaxPods, 0, math.MaxInt32}, {"imageGCHighThresholdPercent", c.ImageGCHigh, 0, 100}, {"imageGCLowThresholdPercent", c.ImageGCLow, 0, 100},
-	} {
-		if number.value < number.least || number.value > number.most {
-			return c.wrong(number.key, "is %d, and must be from %d to %d", number.value, number.least, number.most)
-		}
-	}
 	switch {
 	case c.ImageGCLow >= c.ImageGCHigh && c.sources["imageGCHighThresholdPercent"] == "":
 		return c.wrong("imageGCLowThresholdPercent", "is %d, and must be below imageGCHighThresholdPercent, which is %d", c.ImageGCLow, c.ImageGCHigh)
@@ -144,13 +108,10 @@ func (c *configuration) validateEnforcement() error {
 
 func (c *configuration) validateNames(version Version) error {
 	scheme, _, hasScheme := strings.Cut(c.ContainerRuntimeEndpoint, "://")
-	behaviours := []string{"", "NoSwap", "LimitedSwap"}
 	switch {
-	case hasScheme && scheme != "unix" && runtime.GOOS == string(probes.Linux):
+	case hasScheme && scheme != "unix" && runtime.GOOS == string(health.Linux):
 		return c.wrong("containerRuntimeEndpoint", "must be a unix:// socket")
-	case version.AtLeast(30) && !slices.Contains(behaviours, c.MemorySwap.Behavior):
-		return c.wrong("memorySwap", "has an %v", words.Unknown("swapBehavior", c.MemorySwap.Behavior, behaviours[1:]))
-	case version.AtLeast(30) && runtime.GOOS == string(probes.Linux) && c.PodLogsDir != "" && (!filepath.IsAbs(c.PodLogsDir) || filepath.Clean(c.PodLogsDir) != c.PodLogsDir):
+	case version.AtLeast(30) && runtime.GOOS == string(health.Linux) && c.PodLogsDir != "" && (!filepath.IsAbs(c.PodLogsDir) || filepath.Clean(c.PodLogsDir) != c.PodLogsDir):
 		return c.wrong("podLogsDir", "must be an absolute path, with no slash at its end")
 	case version.Known() && version.AtLeast(31) && c.cloudProvider != "" && c.cloudProvider != "external":
 		return errors.New("--cloud-provider must be external or empty from 1.31, which has no built-in providers")

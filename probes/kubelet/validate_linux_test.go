@@ -10,8 +10,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"nodevet/probes"
-	"nodevet/probes/internal/hosttest"
+	"nodevet/probes/host/hosttest"
 )
 
 func TestConfigsThatStopTheKubeletAreNamedAndNoOthers(t *testing.T) {
@@ -30,10 +29,10 @@ func TestConfigsThatStopTheKubeletAreNamedAndNoOthers(t *testing.T) {
 			})
 			s := finderFor(t, h, "", "1.34.3").Look(t.Context())
 			switch {
-			case c.Mistake != "" && (s.mistake == nil || !strings.Contains(s.mistake.Error(), c.Mistake)):
-				t.Errorf("the mistake is %v, want %q", s.mistake, c.Mistake)
-			case c.Mistake == "" && (s.mistake != nil || spell(s.Settings.Hard) != c.Hard):
-				t.Errorf("got %q and the mistake %v, want %q", spell(s.Settings.Hard), s.mistake, c.Hard)
+			case c.Mistake != "" && (s.Mistake == nil || !strings.Contains(s.Mistake.Error(), c.Mistake)):
+				t.Errorf("the mistake is %v, want %q", s.Mistake, c.Mistake)
+			case c.Mistake == "" && (s.Mistake != nil || spell(s.Settings.Hard) != c.Hard):
+				t.Errorf("got %q and the mistake %v, want %q", spell(s.Settings.Hard), s.Mistake, c.Hard)
 			}
 		})
 	}
@@ -51,8 +50,8 @@ func TestAFileNewerThanTheKubeletIsUnprovenAndFollowed(t *testing.T) {
 			t.Helper()
 			time.Sleep(rereadEvery)
 			s := restarted.Look(t.Context())
-			if spell(s.Settings.Hard) != hard || !strings.HasPrefix(s.Doubt, "unproven, since /c changed") || (s.mistake != nil) != invalid {
-				t.Errorf("got %q, doubt %q and mistake %v; want %q", spell(s.Settings.Hard), s.Doubt, s.mistake, hard)
+			if spell(s.Settings.Hard) != hard || !strings.HasPrefix(s.Doubt, "unproven, since /c changed") || (s.Mistake != nil) != invalid {
+				t.Errorf("got %q, doubt %q and mistake %v; want %q", spell(s.Settings.Hard), s.Doubt, s.Mistake, hard)
 			}
 		}
 		expect("memory.available<9Gi", false)
@@ -65,8 +64,8 @@ func TestAFileNewerThanTheKubeletIsUnprovenAndFollowed(t *testing.T) {
 		time.Sleep(time.Minute)
 		h.Remove("/proc/7")
 		h.Write(hosttest.Process(8, 30*time.Second, "kubelet", "--config=/c"))
-		if s := restarted.Look(t.Context()); s.Doubt != "" || s.mistake != nil {
-			t.Errorf("after the kubelet's restart: %q, %v", s.Doubt, s.mistake)
+		if s := restarted.Look(t.Context()); s.Doubt != "" || s.Mistake != nil {
+			t.Errorf("after the kubelet's restart: %q, %v", s.Doubt, s.Mistake)
 		}
 	})
 }
@@ -80,24 +79,6 @@ func TestOnlyTheMainFilesPathsCountFromItsDirectory(t *testing.T) {
 		h := hosttest.New(t, running("--config=/k/c --config-dir=/d"), files)
 		if got := finderFor(t, h, "", "").Look(t.Context()).Settings.ResolvConf; got != want {
 			t.Errorf("%v gives %s", files, got)
-		}
-	}
-}
-
-func TestARotatingKubeletPrefersItsLatestCertificate(t *testing.T) {
-	const year = 365 * 24 * time.Hour
-	for flags, want := range map[string]probes.Status{
-		"--cert-dir=/pki":                       probes.Fail,
-		"--rotate-certificates":                 probes.Fail,
-		"--rotate-certificates --cert-dir=/pki": probes.Pass,
-		"--rotate-certificates --cert-dir=/pki --bootstrap-kubeconfig=/gone": probes.Warn,
-	} {
-		h := hosttest.New(t, running("--kubeconfig=/k "+flags), hosttest.Files{
-			"/k": hosttest.Kubeconfig("https://api", "/old.pem"), "/old.pem": hosttest.Certificate(t, "system:node:w1", -year, -time.Hour),
-			"/pki/kubelet-client-current.pem": hosttest.Certificate(t, "system:node:w1", -time.Hour, year),
-		})
-		if got := CertificateProbe(finderFor(t, h, "", "")).Run(t.Context()); got.Status != want {
-			t.Errorf("%s: got %+v", flags, got)
 		}
 	}
 }

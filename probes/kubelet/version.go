@@ -27,4 +27,17 @@ func (v Version) Known() bool { return v.Minor > 0 }
 // AtLeast reports whether the kubelet is 1.minor or later.
 func (v Version) AtLeast(minor uint) bool { return !v.Known() || v.Minor >= minor }
 
+// MayTrail reports whether a kubelet or a kube-proxy of this version is supported beside a component of the same or a later one.
+func (v Version) MayTrail(later Version) bool {
+	return v.Minor <= later.Minor && later.Minor <= v.Minor+v.MostSkew()
+}
+
+// MostSkew is how many minor versions that other component may be ahead.
+func (v Version) MostSkew() uint {
+	if v.AtLeast(25) {
+		return 3
+	}
+	return 2
+}
+
 func (v Version) String() string { return fmt.Sprintf("1.%d.%d", v.Minor, v.Patch) }

@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"nodevet/probes"
-	"nodevet/probes/internal/hosttest"
+	"nodevet/probes/health"
+	"nodevet/probes/host/hosttest"
 )
 
 // peakLiveHeap returns the most memory that work held at once, found by collecting garbage again and again while it runs.
@@ -40,7 +40,7 @@ func cpuTime(b *testing.B) time.Duration {
 }
 
 // benchmarkScan returns the CPU time of one scan.
-func benchmarkScan(b *testing.B, n node, id probes.ID, atLeast int) time.Duration {
+func benchmarkScan(b *testing.B, n node, id health.ID, atLeast int) time.Duration {
 	b.Helper()
 	scan := func() {
 		if got := n.scan(id, shortOf(1, "/var/lib/kubelet"), 2*scanEntries).Consumers[0]; got.Amount < int64(atLeast) {
@@ -67,7 +67,7 @@ func BenchmarkFiles(b *testing.B) {
 			for i := range count {
 				hosttest.Must(b, os.WriteFile(fmt.Sprint(dir, i), nil, 0o600))
 			}
-			each, du := benchmarkScan(b, n, probes.NodeFSInodesFree, count), exec.Command("du", "-sx", n.Root)
+			each, du := benchmarkScan(b, n, health.NodeFSInodesFree, count), exec.Command("du", "-sx", n.Root)
 			hosttest.Must(b, du.Run())
 			b.ReportMetric(float64(each)/float64(du.ProcessState.UserTime()+du.ProcessState.SystemTime()), "x-du")
 		})
@@ -82,7 +82,7 @@ func BenchmarkTasks(b *testing.B) {
 			for pid := range count {
 				n.Write(process(pid+2, 1, "worker", "S", 1, webCgroup))
 			}
-			benchmarkScan(b, n, probes.PIDAvailable, count)
+			benchmarkScan(b, n, health.PIDAvailable, count)
 		})
 	}
 }

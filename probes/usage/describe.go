@@ -4,15 +4,15 @@ import (
 	"fmt"
 	"strings"
 
-	"nodevet/probes"
+	"nodevet/probes/health"
 	"nodevet/probes/words"
 )
 
 // longestName lets three consumers fit in a message, whatever they are called. The facts hold more of a name.
 const longestName = 100
 
-// describe adds the consumers to a result's message, remedy and facts.
-func describe(result probes.Result, area probes.Area, usage *probes.Usage) probes.Result {
+// describe adds the consumers to a result's evidence, remedy and facts.
+func describe(result health.Result, area health.Area, usage *health.Usage) health.Result {
 	if usage == nil {
 		return result
 	}
@@ -20,14 +20,14 @@ func describe(result probes.Result, area probes.Area, usage *probes.Usage) probe
 	if len(usage.Consumers) == 0 {
 		return result
 	}
-	result.Message += "; " + summary(usage)
+	result = result.Noting("%s", summary(usage))
 	if advice := adviceFor(area, usage); advice != "" {
 		result.Remedy = strings.TrimPrefix(result.Remedy+"; "+advice, "; ")
 	}
 	return result
 }
 
-func summary(usage *probes.Usage) string {
+func summary(usage *health.Usage) string {
 	var phrases []string
 	for i, consumer := range usage.Consumers[:min(named, len(usage.Consumers))] {
 		// Beside the first, a consumer a hundred times smaller is no part of the story.
@@ -49,7 +49,7 @@ func summary(usage *probes.Usage) string {
 }
 
 // significant reports whether an amount is over 5% of all that is in use.
-func significant(amount int64, usage *probes.Usage) bool {
+func significant(amount int64, usage *health.Usage) bool {
 	total := usage.Others + usage.Unaccounted
 	for _, consumer := range usage.Consumers {
 		if !consumer.Earlier {
@@ -60,7 +60,7 @@ func significant(amount int64, usage *probes.Usage) bool {
 }
 
 // phrase is such as "pod web/cache (3 GiB in emptyDir scratch)".
-func phrase(c probes.Consumer, unit probes.Unit) string {
+func phrase(c health.Consumer, unit health.Unit) string {
 	amount := spell(c.Amount, unit)
 	if c.Earlier {
 		amount = "had " + amount
@@ -78,58 +78,58 @@ func phrase(c probes.Consumer, unit probes.Unit) string {
 }
 
 // mainPart returns the largest part, if that is a fifth or more of the whole.
-func mainPart(c probes.Consumer) (probes.Part, bool) {
+func mainPart(c health.Consumer) (health.Part, bool) {
 	if len(c.Parts) == 0 || c.Parts[0].Amount < c.Amount/5 {
-		return probes.Part{}, false
+		return health.Part{}, false
 	}
 	return c.Parts[0], true
 }
 
-func label(c probes.Consumer) string {
+func label(c health.Consumer) string {
 	name := words.Line(c.Name, longestName)
 	switch c.Kind {
-	case probes.ConsumerPath, probes.ConsumerUnit:
+	case health.ConsumerPath, health.ConsumerUnit:
 		return name
-	case probes.ConsumerImages:
+	case health.ConsumerImages:
 		return "images"
-	case probes.ConsumerJournal:
+	case health.ConsumerJournal:
 		return "the journal"
-	case probes.ConsumerLogs:
+	case health.ConsumerLogs:
 		return "logs in " + name
-	case probes.ConsumerCoreDumps:
+	case health.ConsumerCoreDumps:
 		return "core dumps in " + name
-	case probes.ConsumerReserved:
+	case health.ConsumerReserved:
 		return "space reserved for root"
-	case probes.ConsumerKernel:
+	case health.ConsumerKernel:
 		return "the kernel"
 	default:
 		return string(c.Kind) + " " + name
 	}
 }
 
-func form(part probes.Part) string {
+func form(part health.Part) string {
 	name := words.Line(part.Name, longestName)
 	switch part.Kind {
-	case probes.PartEmptyDir:
+	case health.PartEmptyDir:
 		return "in emptyDir " + name
-	case probes.PartWritableLayer:
+	case health.PartWritableLayer:
 		return "in writable layers"
-	case probes.PartDeletedFile:
+	case health.PartDeletedFile:
 		return fmt.Sprintf("in the deleted file %s, held open by %s", name, part.Process)
-	case probes.PartUnused:
+	case health.PartUnused:
 		return "unused"
-	case probes.PartZombies:
+	case health.PartZombies:
 		return fmt.Sprintf("as zombies that %s does not reap", part.Process)
 	default:
 		return "in " + string(part.Kind)
 	}
 }
 
-func spell(amount int64, unit probes.Unit) string {
+func spell(amount int64, unit health.Unit) string {
 	switch unit {
-	case probes.Bytes:
+	case health.Bytes:
 		return words.Bytes(amount)
-	case probes.InotifyInstances:
+	case health.InotifyInstances:
 		return words.Count(amount, "instance")
 	default:
 		return words.Count(amount, strings.TrimSuffix(string(unit), "s"))

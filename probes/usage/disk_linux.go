@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"nodevet/probes"
+	"nodevet/probes/health"
 	"nodevet/probes/host"
 )
 
@@ -26,7 +26,7 @@ type diskScan struct {
 
 func scanDisk(s *scan) {
 	weight := host.ByBytes
-	if s.unit == probes.Inodes {
+	if s.unit == health.Inodes {
 		weight = host.ByInodes
 	}
 	walker, err := s.Host.NewWalker(s.facts.Path, weight, s.budget)
@@ -43,8 +43,8 @@ func scanDisk(s *scan) {
 	d.addSystemFiles()
 	d.addRuntimeFiles()
 	d.addOtherFiles()
-	if filesystem, err := s.Host.Filesystem(s.ctx, s.facts.Path); err == nil && s.unit == probes.Bytes {
-		s.add(owner{kind: probes.ConsumerReserved}, max(0, filesystem.Free-filesystem.Available))
+	if filesystem, err := s.Host.Filesystem(s.ctx, s.facts.Path); err == nil && s.unit == health.Bytes {
+		s.add(owner{kind: health.ConsumerReserved}, max(0, filesystem.Free-filesystem.Available))
 	}
 }
 
@@ -56,16 +56,16 @@ func runtimeDirOf(imageDir string) string {
 	return imageDir
 }
 
-func (d *diskScan) addTree(who owner, kind probes.PartKind, name, dir string) int64 {
+func (d *diskScan) addTree(who owner, kind health.PartKind, name, dir string) int64 {
 	amount := d.walker.Measure(dir).Total
-	d.addPart(who, probes.Part{Kind: kind, Name: name, Amount: amount})
+	d.addPart(who, health.Part{Kind: kind, Name: name, Amount: amount})
 	return amount
 }
 
 func (d *diskScan) addPodFiles() {
 	// A fixed order gives each pod the same share of the budget in every scan.
 	for _, uid := range slices.Sorted(maps.Keys(d.logDirs)) {
-		d.addTree(d.pod(uid), probes.PartLogs, "", path.Join(d.settings.PodLogsDir, d.logDirs[uid]))
+		d.addTree(d.pod(uid), health.PartLogs, "", path.Join(d.settings.PodLogsDir, d.logDirs[uid]))
 	}
 	pods := path.Join(d.settings.RootDir, "pods")
 	if !d.walker.Holds(pods) {
@@ -74,7 +74,7 @@ func (d *diskScan) addPodFiles() {
 	for _, uid := range d.walker.Subdirs(pods, maxOwners) {
 		emptyDirs := path.Join(pods, uid, "volumes/kubernetes.io~empty-dir")
 		for _, name := range d.walker.Subdirs(emptyDirs, maxSubdirs) {
-			d.addTree(d.pod(uid), probes.PartEmptyDir, name, path.Join(emptyDirs, name))
+			d.addTree(d.pod(uid), health.PartEmptyDir, name, path.Join(emptyDirs, name))
 		}
 		d.add(d.pod(uid), d.walker.Measure(path.Join(pods, uid)).Total)
 	}
@@ -82,7 +82,7 @@ func (d *diskScan) addPodFiles() {
 
 // addSystemFiles measures the places whose remedy is known.
 func (d *diskScan) addSystemFiles() {
-	d.add(owner{kind: probes.ConsumerJournal}, d.walker.Measure("/var/log/journal").Total)
+	d.add(owner{kind: health.ConsumerJournal}, d.walker.Measure("/var/log/journal").Total)
 	dumps := []string{"/var/lib/systemd/coredump", "/var/lib/apport/coredump", "/var/crash"}
 	if pattern, _ := d.Host.ReadFile("/proc/sys/kernel/core_pattern"); strings.HasPrefix(string(pattern), "/") {
 		// A directory such as /tmp holds more than dumps.
@@ -91,9 +91,9 @@ func (d *diskScan) addSystemFiles() {
 		}
 	}
 	for _, dir := range dumps {
-		d.add(owner{probes.ConsumerCoreDumps, dir}, d.walker.Measure(dir).Total)
+		d.add(owner{health.ConsumerCoreDumps, dir}, d.walker.Measure(dir).Total)
 	}
-	d.divide(probes.ConsumerLogs, "/var/log")
+	d.divide(health.ConsumerLogs, "/var/log")
 }
 
 func (d *diskScan) addRuntimeFiles() {
@@ -101,7 +101,7 @@ func (d *diskScan) addRuntimeFiles() {
 		return
 	}
 	told := d.askDisk(d.containers)
-	d.addPath(probes.ConsumerPath, path.Join(d.runtimeDir, "volumes"))
+	d.addPath(health.ConsumerPath, path.Join(d.runtimeDir, "volumes"))
 	images := d.walker.Measure(d.runtimeDir).Total - told.layers
 	if d.budget.Exceeded || d.budget.Denied {
 		images = max(images, told.used-told.layers-d.layers)
@@ -112,12 +112,12 @@ func (d *diskScan) addRuntimeFiles() {
 // addOtherFiles covers the rest of the filesystem, dividing the directories that hold unrelated things.
 func (d *diskScan) addOtherFiles() {
 	for _, dir := range []string{"/var/lib", "/var", "/home", "/opt", d.walker.Mount.Point, "/"} {
-		d.divide(probes.ConsumerPath, dir)
+		d.divide(health.ConsumerPath, dir)
 	}
 }
 
 // divide names each directory in one apart, and then what is left.
-func (d *diskScan) divide(kind probes.ConsumerKind, dir string) {
+func (d *diskScan) divide(kind health.ConsumerKind, dir string) {
 	if !d.walker.Holds(dir) {
 		return
 	}
@@ -127,7 +127,7 @@ func (d *diskScan) divide(kind probes.ConsumerKind, dir string) {
 	d.addPath(kind, dir)
 }
 
-func (d *diskScan) addPath(kind probes.ConsumerKind, dir string) {
+func (d *diskScan) addPath(kind health.ConsumerKind, dir string) {
 	if tree := d.walker.Measure(dir); tree.Total > 0 {
 		d.add(owner{kind, tree.Bulk}, tree.BulkTotal)
 		d.total += tree.Total - tree.BulkTotal

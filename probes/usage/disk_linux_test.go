@@ -11,8 +11,8 @@ import (
 	"google.golang.org/grpc"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
-	"nodevet/probes"
-	"nodevet/probes/internal/hosttest"
+	"nodevet/probes/health"
+	"nodevet/probes/host/hosttest"
 )
 
 func TestEachKindOfDiskConsumerIsNamedWithItsRemedy(t *testing.T) {
@@ -107,9 +107,9 @@ func manyFiles(dir string, count int) hosttest.Files {
 func TestASpentBudgetGivesLowerBoundsAndStarvesNoOne(t *testing.T) {
 	n := newNode(t, manyFiles(batchLogs, 900), manyFiles(webScratch, 100))
 	facts := shortOf(2000, "/var/lib/kubelet")
-	whole := summary(n.scan(probes.NodeFSInodesFree, facts, scanEntries))
+	whole := summary(n.scan(health.NodeFSInodesFree, facts, scanEntries))
 	wantText(t, whole, "largest: pod jobs/batch (904 inodes in logs), pod shop/web (108 inodes, with 102 inodes in emptyDir scratch)", "unaccounted for")
-	cut := n.scan(probes.NodeFSInodesFree, facts, 600)
+	cut := n.scan(health.NodeFSInodesFree, facts, 600)
 	wantText(t, summary(cut), "largest: pod jobs/batch (", "pod shop/web (108 inodes", "these are lower bounds, since the scan reached its limit")
 }
 
@@ -177,8 +177,9 @@ func TestTheRuntimeAddsUnusedImagesAndStoppedContainers(t *testing.T) {
 	n.Remove("/var/lib/containerd/snapshots")
 	facts := shortOf(30*mib, "/var/lib/kubelet")
 	facts.Device = "/dev/sda1"
-	windows := attach([]probes.Probe{{ID: probes.NodeFSAvailable, Run: func(context.Context) probes.Result {
-		return probes.Failed(probes.ReasonBelowFloor, "short").WithFacts(facts)
-	}}}, map[probes.ID]search{probes.NodeFSAvailable: {unit: probes.Bytes, run: scanRuntimeDisk}}, n.sources, Wait)
-	wantText(t, windows[0].Run(t.Context()).Message, want)
+	n.finder.searches[health.NodeFSAvailable] = search{unit: health.Bytes, run: scanRuntimeDisk}
+	windows := n.finder.Naming(health.Check{ID: health.NodeFSAvailable, Run: func(context.Context) health.Result {
+		return health.Failed(health.ReasonBelowFloor, "short").WithFacts(facts)
+	}})
+	wantText(t, health.Render(windows.Run(t.Context())).Message, want)
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"nodevet/probes"
+	"nodevet/probes/health"
 )
 
 const (
@@ -20,21 +20,21 @@ const (
 // evidence is what the scans of one problem have found.
 type evidence struct {
 	// usage is replaced and never changed, since results share it.
-	usage *probes.Usage
+	usage *health.Usage
 	// lost is when each consumer that is marked Earlier was first missed.
 	lost map[owner]time.Time
 }
 
-func ownerOf(c probes.Consumer) owner { return owner{c.Kind, c.Name} }
+func ownerOf(c health.Consumer) owner { return owner{c.Kind, c.Name} }
 
-func indexOf(consumers []probes.Consumer, who owner) int {
-	return slices.IndexFunc(consumers, func(c probes.Consumer) bool { return ownerOf(c) == who })
+func indexOf(consumers []health.Consumer, who owner) int {
+	return slices.IndexFunc(consumers, func(c health.Consumer) bool { return ownerOf(c) == who })
 }
 
 // update takes a new scan. A named consumer that has gone, or has lost half of its amount, stays as it was,
 // unless another has taken up what it freed.
-func (e *evidence) update(found *probes.Usage, now time.Time) {
-	var before []probes.Consumer
+func (e *evidence) update(found *health.Usage, now time.Time) {
+	var before []health.Consumer
 	if e.usage != nil {
 		before = e.usage.Consumers[:min(named, len(e.usage.Consumers))]
 	}
@@ -53,18 +53,18 @@ func (e *evidence) update(found *probes.Usage, now time.Time) {
 		old.Earlier, lost[who] = old.Earlier || found.Incomplete != unfinished, since
 		next.Consumers = append(next.Consumers, old)
 	}
-	standing := func(c probes.Consumer) float64 {
+	standing := func(c health.Consumer) float64 {
 		if place := indexOf(before, ownerOf(c)); place >= 0 {
 			return float64(c.Amount) * (1 + incumbency*float64(named-place))
 		}
 		return float64(c.Amount)
 	}
-	slices.SortStableFunc(next.Consumers, func(a, b probes.Consumer) int { return cmp.Compare(standing(b), standing(a)) })
+	slices.SortStableFunc(next.Consumers, func(a, b health.Consumer) int { return cmp.Compare(standing(b), standing(a)) })
 	e.usage, e.lost = &next, lost
 }
 
 // largestGain is the most that any consumer is known to have grown since the last scan.
-func (e *evidence) largestGain(found *probes.Usage) (gain int64) {
+func (e *evidence) largestGain(found *health.Usage) (gain int64) {
 	if e.usage.Incomplete == unfinished {
 		return 0
 	}
@@ -84,7 +84,7 @@ func (e *evidence) largestGain(found *probes.Usage) (gain int64) {
 }
 
 // isNews reports whether a scan in progress has found a large consumer that would take the lead.
-func (e *evidence) isNews(partial *probes.Usage) bool {
+func (e *evidence) isNews(partial *health.Usage) bool {
 	if len(partial.Consumers) == 0 || !significant(partial.Consumers[0].Amount, partial) {
 		return false
 	}

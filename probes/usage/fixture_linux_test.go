@@ -10,12 +10,13 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"nodevet/probes"
 	"nodevet/probes/cri"
 	"nodevet/probes/distro"
+	"nodevet/probes/health"
 	"nodevet/probes/host"
-	"nodevet/probes/internal/hosttest"
+	"nodevet/probes/host/hosttest"
 	"nodevet/probes/kubelet"
+	"nodevet/probes/runner"
 )
 
 const (
@@ -34,7 +35,7 @@ const (
 // node is a fixture host with two pods, on which neither the kubelet nor the runtime runs.
 type node struct {
 	*hosttest.Fixture
-	sources Sources
+	finder *Finder
 	// number is the real device of the fixture's files, as the mount table spells it.
 	number string
 }
@@ -53,7 +54,7 @@ func newNode(tb testing.TB, sets ...hosttest.Files) node {
 	hosttest.Must(tb, err)
 	runtime, err := cri.NewClient(n.Host, profile.Runtime, finder, "")
 	hosttest.Must(tb, err)
-	n.sources = Sources{Host: n.Host, Kubelet: finder, Runtime: runtime}
+	n.finder = NewFinder(n.Host, finder, runtime, true)
 	return n
 }
 
@@ -79,29 +80,29 @@ func process(pid, parent int, name, state string, threads int, cgroup string) ho
 	}
 }
 
-func shortOf(used int64, path string) probes.Facts {
-	return probes.Facts{Signal: &probes.Signal{Capacity: used + 1, Available: 1}, Path: path}
+func shortOf(used int64, path string) health.Facts {
+	return health.Facts{Signal: &health.Signal{Capacity: used + 1, Available: 1}, Path: path}
 }
 
 // check runs a failing check once, as `nodevet check` does.
-func (n node) check(id probes.ID, area probes.Area, facts probes.Facts) probes.Result {
-	failing := probes.Probe{ID: id, Area: area, Run: func(context.Context) probes.Result {
-		return probes.Failed(probes.ReasonBelowEvictionThreshold, "short").WithFacts(facts)
+func (n node) check(id health.ID, area health.Area, facts health.Facts) health.Result {
+	failing := health.Check{ID: id, Area: area, Run: func(context.Context) health.Result {
+		return health.Failed(health.ReasonBelowEvictionThreshold, "short").WithFacts(facts)
 	}}
-	return probes.CheckAll(context.Background(), Attach([]probes.Probe{failing}, n.sources, Wait))[0]
+	return runner.All(context.Background(), []health.Check{n.finder.Naming(failing)})[0]
 }
 
 // scan runs one search with no limit of time, which a busy machine could reach.
-func (n node) scan(id probes.ID, facts probes.Facts, entries int) *probes.Usage {
+func (n node) scan(id health.ID, facts health.Facts, entries int) *health.Usage {
 	budget := host.Budget{Entries: entries, Deadline: time.Now().Add(time.Hour)}
-	return n.sources.scan(searches()[id], facts, budget, func(*probes.Usage) {})
+	return n.finder.scan(searches()[id], facts, budget, func(*health.Usage) {})
 }
 
 // disk scans for space, and leaves out the reserved blocks, which are those of this machine's own disk.
-func (n node) disk(used int64) probes.Result {
-	usage := n.scan(probes.NodeFSAvailable, shortOf(used, "/var/lib/kubelet"), scanEntries)
-	if i := indexOf(usage.Consumers, owner{kind: probes.ConsumerReserved}); i >= 0 {
+func (n node) disk(used int64) health.Result {
+	usage := n.scan(health.NodeFSAvailable, shortOf(used, "/var/lib/kubelet"), scanEntries)
+	if i := indexOf(usage.Consumers, owner{kind: health.ConsumerReserved}); i >= 0 {
 		usage.Consumers = append(usage.Consumers[:i], usage.Consumers[i+1:]...)
 	}
-	return describe(probes.Failed(probes.ReasonBelowEvictionThreshold, "short"), probes.Disk, usage)
+	return health.Render(describe(health.Failed(health.ReasonBelowEvictionThreshold, "short"), health.Disk, usage))
 }

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"math"
 
-	"nodevet/probes"
+	"nodevet/probes/health"
 	"nodevet/probes/kubelet"
 )
 
@@ -20,9 +20,9 @@ const (
 
 // cacheLimit is how much kernel memory a scan may fill. What earlier scans left, in any process, has already lowered the
 // headroom, and a scan takes files in the same order each time. So a repeat looks up fewer of the same files, and adds nothing.
-func (s Sources) cacheLimit(settings kubelet.Settings) int64 {
-	memory, memoryErr := s.Host.Memory()
-	root, rootErr := s.Host.CgroupMemory("/")
+func (f *Finder) cacheLimit(settings kubelet.Settings) int64 {
+	memory, memoryErr := f.Host.Memory()
+	root, rootErr := f.Host.CgroupMemory("/")
 	switch {
 	case memoryErr != nil:
 		return blindCache
@@ -31,18 +31,18 @@ func (s Sources) cacheLimit(settings kubelet.Settings) int64 {
 	case root.Derived && !settings.Version.AtLeast(29): // Such a kubelet may count all that is not free.
 		root.Usage = memory.Total - memory.Free
 	}
-	room := headroom(settings, probes.MemoryAvailable, memory.Total, root.WorkingSet()+memory.HugePages)
+	room := headroom(settings, health.MemoryAvailable, memory.Total, root.WorkingSet()+memory.HugePages)
 	// A pod's scan is charged to the pods' share of memory too.
 	for _, cgroup := range settings.PodCgroups() {
-		if pods, err := s.Host.CgroupMemory(cgroup); err == nil && pods.Limit < math.MaxInt64/2 {
-			room = min(room, headroom(settings, probes.AllocatableMemoryAvailable, pods.Limit, pods.WorkingSet()))
+		if pods, err := f.Host.CgroupMemory(cgroup); err == nil && pods.Limit < math.MaxInt64/2 {
+			room = min(room, headroom(settings, health.AllocatableMemoryAvailable, pods.Limit, pods.WorkingSet()))
 		}
 	}
 	return max(leastCache, room/headroomShare)
 }
 
 // headroom is how far a signal is above the level at which its check warns by default.
-func headroom(settings kubelet.Settings, signal probes.ID, capacity, used int64) int64 {
+func headroom(settings kubelet.Settings, signal health.ID, capacity, used int64) int64 {
 	const usualThreshold, marginShare = 100 << 20, 20
 	threshold := cmp.Or(max(settings.Hard[signal].Of(capacity), settings.Soft[signal].Of(capacity)), usualThreshold)
 	return capacity - used - threshold - capacity/marginShare

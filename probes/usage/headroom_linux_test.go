@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"testing"
 
-	"nodevet/probes"
-	"nodevet/probes/internal/hosttest"
+	"nodevet/probes/health"
+	"nodevet/probes/host/hosttest"
 	"nodevet/probes/kubelet"
 )
 
@@ -26,8 +26,8 @@ func memoryInUse(all, pods int) hosttest.Files {
 
 func TestAScanMayFillAQuarterOfTheHeadroom(t *testing.T) {
 	settings := kubelet.Settings{
-		Hard: kubelet.Thresholds{probes.MemoryAvailable: {Amount: probes.Amount{Quantity: 100 * mib}}},
-		Soft: kubelet.Thresholds{probes.MemoryAvailable: {Amount: probes.Amount{Quantity: 250 * mib}}},
+		Hard: kubelet.Thresholds{health.MemoryAvailable: {Amount: kubelet.Amount{Quantity: 100 * mib}}},
+		Soft: kubelet.Thresholds{health.MemoryAvailable: {Amount: kubelet.Amount{Quantity: 250 * mib}}},
 	}
 	for _, c := range []struct {
 		name string
@@ -39,7 +39,7 @@ func TestAScanMayFillAQuarterOfTheHeadroom(t *testing.T) {
 		{"none to spare", memoryInUse(900, 0), leastCache},
 		{"unreadable", nil, blindCache},
 	} {
-		if got := newNode(t, c.host).sources.cacheLimit(settings); got != c.want {
+		if got := newNode(t, c.host).finder.cacheLimit(settings); got != c.want {
 			t.Errorf("%s: got %d, want %d", c.name, got, c.want)
 		}
 	}
@@ -49,11 +49,11 @@ func TestWithNoMemoryToSpareFilesAreCountedButNotWeighed(t *testing.T) {
 	n := newNode(t, memoryInUse(950, 0), manyFiles(webScratch, 3000))
 	n.fill(t, batchLogs+"/main/0.log", 1)
 	facts := shortOf(4000, "/var/lib/kubelet")
-	space := n.check(probes.NodeFSAvailable, probes.Disk, facts).Facts.Usage
-	if space.Incomplete != outOfMemory || indexOf(space.Consumers, owner{probes.ConsumerPod, "jobs/batch"}) < 0 {
+	space := n.check(health.NodeFSAvailable, health.Disk, facts).Facts.Usage
+	if space.Incomplete != outOfMemory || indexOf(space.Consumers, owner{health.ConsumerPod, "jobs/batch"}) < 0 {
 		t.Errorf("got %+v", space)
 	}
-	if got := n.check(probes.NodeFSInodesFree, probes.Disk, facts).Facts.Usage; got.Consumers[0].Parts[0].Amount != 3004 {
+	if got := n.check(health.NodeFSInodesFree, health.Disk, facts).Facts.Usage; got.Consumers[0].Parts[0].Amount != 3004 {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -63,7 +63,7 @@ func TestHardLinksAreNotCountedByName(t *testing.T) {
 	for i := range 200 {
 		hosttest.Must(t, os.Link(n.Prepare(webScratch+"/file"), n.Prepare(fmt.Sprint(webScratch, "/link", i))))
 	}
-	if got := n.check(probes.NodeFSInodesFree, probes.Disk, shortOf(20, "/var/lib/kubelet")).Facts.Usage; got.Consumers[0].Amount > 100 {
+	if got := n.check(health.NodeFSInodesFree, health.Disk, shortOf(20, "/var/lib/kubelet")).Facts.Usage; got.Consumers[0].Amount > 100 {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -3,9 +3,9 @@ package usage
 import (
 	"path"
 
-	"nodevet/probes"
+	"nodevet/probes/health"
 	"nodevet/probes/host"
-	"nodevet/probes/internal/cgrouppath"
+	"nodevet/probes/host/cgrouppath"
 )
 
 // maxDeleted bounds the memory that keeps a file from counting once for each descriptor.
@@ -45,9 +45,9 @@ func (d *diskScan) addProcessFiles() {
 
 func (d *diskScan) addContainer(pod owner, id, upperDir string) {
 	d.containers[id] = true
-	d.layers += d.addTree(pod, probes.PartWritableLayer, "", upperDir)
+	d.layers += d.addTree(pod, health.PartWritableLayer, "", upperDir)
 	// Docker keeps the logs, and the kubelet's directory has only links to them.
-	d.addTree(pod, probes.PartLogs, "", path.Join(d.runtimeDir, "containers", id))
+	d.addTree(pod, health.PartLogs, "", path.Join(d.runtimeDir, "containers", id))
 }
 
 func (d *diskScan) addDeleted(who owner, holder host.Member, file host.DeletedFile, seen map[fileID]bool) {
@@ -60,8 +60,8 @@ func (d *diskScan) addDeleted(who owner, holder host.Member, file host.DeletedFi
 		return
 	}
 	seen[id] = true
-	part := probes.Part{Kind: probes.PartDeletedFile, Name: file.Path, Process: holder.String(), Amount: file.Bytes}
-	if d.unit == probes.Inodes {
+	part := health.Part{Kind: health.PartDeletedFile, Name: file.Path, Process: holder.String(), Amount: file.Bytes}
+	if d.unit == health.Inodes {
 		part.Amount = 1
 	}
 	d.addPart(who, part)

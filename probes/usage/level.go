@@ -3,28 +3,28 @@ package usage
 import (
 	"slices"
 
-	"nodevet/probes"
+	"nodevet/probes/health"
 )
 
 // level is how things stood with a resource when a check ran.
 type level struct {
-	status          probes.Status
+	status          health.Status
 	used, available int64
 }
 
 // shortage reads the level from a result, and reports whether it is worth a scan.
 // A signal's check that fails with no figures has found a hung or broken filesystem, which is best left alone.
-func (s search) shortage(id probes.ID, result probes.Result) (level, bool) {
+func (s search) shortage(id health.ID, result health.Result) (level, bool) {
 	now, facts := level{status: result.Status}, result.Facts
 	switch {
 	case facts.Signal != nil:
 		now.used, now.available = facts.Capacity-facts.Available, facts.Available
-	case slices.Contains(probes.Signals(), id):
+	case slices.Contains(health.Signals(), id):
 		return now, false
 	case facts.Value != nil && facts.Limit != nil:
 		now.used, now.available = *facts.Value, *facts.Limit-*facts.Value
 	}
-	return now, result.Status == probes.Fail || result.Status == probes.Warn && !s.onlyFailures
+	return now, result.Status == health.Fail || result.Status == health.Warn && !s.onlyFailures
 }
 
 // known is false for a check that gives no figures.

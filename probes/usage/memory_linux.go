@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"nodevet/probes"
-	"nodevet/probes/internal/cgrouppath"
+	"nodevet/probes/health"
+	"nodevet/probes/host/cgrouppath"
 )
 
 // memoryScan ranks by working set, as the kubelet does.
@@ -42,9 +42,9 @@ func (m *memoryScan) divide(parent string) {
 		case strings.HasSuffix(name, ".slice"), m.leadsToPods(cgroup):
 			m.divide(cgroup)
 		case cgrouppath.IsUnit(name):
-			m.addCgroup(owner{probes.ConsumerUnit, name}, cgroup)
+			m.addCgroup(owner{health.ConsumerUnit, name}, cgroup)
 		default:
-			m.addCgroup(owner{probes.ConsumerCgroup, cgroup}, cgroup)
+			m.addCgroup(owner{health.ConsumerCgroup, cgroup}, cgroup)
 		}
 	}
 	for _, pid := range m.Host.MemoryCgroupPIDs(parent) {
@@ -71,8 +71,8 @@ func (m *memoryScan) addCgroup(who owner, cgroup string) {
 	}
 	account, tmpfs := m.add(who, memory.WorkingSet()), min(memory.Tmpfs, memory.WorkingSet())
 	account.OOMKills += m.Host.OOMKills(cgroup)
-	note(account, probes.Part{Kind: probes.PartTmpfs, Amount: tmpfs})
-	if who.kind != probes.ConsumerPod {
+	note(account, health.Part{Kind: health.PartTmpfs, Amount: tmpfs})
+	if who.kind != health.ConsumerPod {
 		m.hostTmpfs += tmpfs
 	}
 }
@@ -84,7 +84,7 @@ func (m *memoryScan) addTmpfsMounts() {
 	for mount, used := range m.Host.TmpfsUse(m.budget, func(point string) bool {
 		return strings.HasPrefix(point, m.settings.RootDir+"/") || path.Base(point) == "shm" && point != "/dev/shm"
 	}) {
-		m.add(owner{probes.ConsumerTmpfs, mount}, used)
+		m.add(owner{health.ConsumerTmpfs, mount}, used)
 		total += used
 	}
 	m.overlap = min(total, m.hostTmpfs)

@@ -6,10 +6,10 @@ import (
 
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
-	"nodevet/probes"
 	"nodevet/probes/cri"
+	"nodevet/probes/health"
 	"nodevet/probes/host"
-	"nodevet/probes/internal/cgrouppath"
+	"nodevet/probes/host/cgrouppath"
 )
 
 // directory names the owners of cgroups and processes.
@@ -49,14 +49,14 @@ func (d *directory) pod(uid string) owner {
 		})
 	}
 	if name := d.pods[uid]; name != "" {
-		return owner{probes.ConsumerPod, name}
+		return owner{health.ConsumerPod, name}
 	}
-	return owner{probes.ConsumerPod, uid}
+	return owner{health.ConsumerPod, uid}
 }
 
 func (d *directory) ownerOfProcess(process host.Member) owner {
 	if process.Kernel {
-		return owner{kind: probes.ConsumerKernel}
+		return owner{kind: health.ConsumerKernel}
 	}
 	return d.ownerAt(cgrouppath.Parse(d.Host.CgroupsOf(process.PID)), process)
 }
@@ -66,8 +66,8 @@ func (d *directory) ownerAt(place cgrouppath.Placement, process host.Member) own
 	case place.PodUID != "":
 		return d.pod(place.PodUID)
 	case place.Unit != "":
-		return owner{probes.ConsumerUnit, place.Unit}
+		return owner{health.ConsumerUnit, place.Unit}
 	default:
-		return owner{probes.ConsumerProcess, process.Name}
+		return owner{health.ConsumerProcess, process.Name}
 	}
 }

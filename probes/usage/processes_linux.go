@@ -1,7 +1,7 @@
 package usage
 
 import (
-	"nodevet/probes"
+	"nodevet/probes/health"
 	"nodevet/probes/host"
 )
 
@@ -17,7 +17,7 @@ func scanTasks(s *scan) {
 	}
 	for pid, count := range zombies {
 		if parent, found := s.Host.Member(pid); found {
-			s.addPart(owners.ownerOfProcess(parent), probes.Part{Kind: probes.PartZombies, Process: parent.String(), Amount: count})
+			s.addPart(owners.ownerOfProcess(parent), health.Part{Kind: health.PartZombies, Process: parent.String(), Amount: count})
 		}
 	}
 }

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"nodevet/probes"
-	"nodevet/probes/internal/hosttest"
+	"nodevet/probes/health"
+	"nodevet/probes/host/hosttest"
 )
 
 func memoryV1(cgroup string, workingSet, tmpfs, kills int) hosttest.Files {
@@ -38,11 +38,11 @@ func TestMemoryIsRankedByWorkingSetOnEitherVersionAndDriver(t *testing.T) {
 		} {
 			t.Run(version+pods, func(t *testing.T) {
 				n := newNode(t, cgroup(pods+paths[0], 600, 400, 0), cgroup(pods+paths[1], 100, 0, 2), cgroup("/system.slice/etcd.service", 200, 0, 0))
-				result := n.check(probes.MemoryAvailable, probes.Memory, shortOf(1000*mib, ""))
+				result := n.check(health.MemoryAvailable, health.Memory, shortOf(1000*mib, ""))
 				wantText(t, result.Message, "largest: pod shop/web (600 MiB, with 400 MiB in tmpfs), etcd.service (200 MiB), "+
 					"pod jobs/batch (100 MiB, 2 OOM kills); 100 MiB unaccounted for")
 				wantText(t, result.Remedy, "start with pod shop/web: give its workload a memory limit")
-				wantText(t, n.check(probes.AllocatableMemoryAvailable, probes.Memory, shortOf(700*mib, pods)).Message, "in tmpfs), pod jobs/batch (")
+				wantText(t, n.check(health.AllocatableMemoryAvailable, health.Memory, shortOf(700*mib, pods)).Message, "in tmpfs), pod jobs/batch (")
 			})
 		}
 	}
@@ -53,7 +53,7 @@ func TestMemoryNamesBareProcessesAndRecentKills(t *testing.T) {
 		hosttest.Files{"/sys/fs/cgroup/cgroup.procs": "40\n41\n", "/proc/40/status": "Name:\tjava\nRssAnon:\t  102400 kB\n"})
 	n.startRuntime(t)
 	const want = "short; largest: process java (100 MiB), cgroup /docker (50 MiB); OOM-killed in the last hour: jobs/batch"
-	if got := n.check(probes.MemoryAvailable, probes.Memory, shortOf(150*mib, "")).Message; got != want {
+	if got := n.check(health.MemoryAvailable, health.Memory, shortOf(150*mib, "")).Message; got != want {
 		t.Error(got)
 	}
 }
@@ -64,7 +64,7 @@ func TestZombiesCountAgainstTheParentThatFailsToReapThem(t *testing.T) {
 	for pid := 100; pid < 150; pid++ {
 		n.Write(process(pid, 40, "curl", "Z", 1, "/"))
 	}
-	result := n.check(probes.PIDAvailable, probes.PIDs, shortOf(83, ""))
+	result := n.check(health.PIDAvailable, health.PIDs, shortOf(83, ""))
 	wantText(t, result.Message, "largest: pod shop/web (51 tasks as zombies that a) Z (b[40] does not reap), app.service (30 tasks), process sleep (2 tasks)")
 	wantText(t, result.Remedy, "restart a) Z (b[40]")
 }
@@ -75,13 +75,13 @@ func TestDescriptorsAreCountedByOwner(t *testing.T) {
 		hosttest.Must(t, os.Symlink("socket:[1]", n.Prepare(fmt.Sprint("/proc/41/fd/", fd))))
 		hosttest.Must(t, os.Symlink("anon_inode:inotify", n.Prepare(fmt.Sprint("/proc/", 40+fd/6, "/fd/1", fd))))
 	}
-	wantText(t, n.check("limits.inotify", probes.Precondition, probes.Facts{}).Message, "largest: pod shop/web (6 instances), app.service (3 instances)")
-	wantText(t, n.check("limits.files", probes.Precondition, probes.Facts{}).Message, "largest: app.service (12 handles), pod shop/web (6 handles)")
+	wantText(t, n.check("limits.inotify", health.Precondition, health.Facts{}).Message, "largest: pod shop/web (6 instances), app.service (3 instances)")
+	wantText(t, n.check("limits.files", health.Precondition, health.Facts{}).Message, "largest: app.service (12 handles), pod shop/web (6 handles)")
 }
 
 func TestOutsideNamesStayText(t *testing.T) {
 	n := newNode(t, process(40, 1, "\x1b[2J\nx", "S", 5, "/"))
-	result := n.check(probes.PIDAvailable, probes.PIDs, shortOf(5, ""))
+	result := n.check(health.PIDAvailable, health.PIDs, shortOf(5, ""))
 	for _, text := range []string{result.Message, result.Remedy, result.Facts.Usage.Consumers[0].Name} {
 		wantText(t, text, `\x1b[2J x`)
 	}

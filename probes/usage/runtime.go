@@ -7,16 +7,16 @@ import (
 
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
-	"nodevet/probes"
 	"nodevet/probes/cri"
+	"nodevet/probes/health"
 )
 
-// runtimePatience is short because the runtime only adds detail, and may be hung.
-const runtimePatience = time.Second
+// runtimeTimeout is short because the runtime only adds detail, and may be hung.
+const runtimeTimeout = time.Second
 
 // ask puts questions to the runtime, if it is up. The answers' getters read a missing answer as empty.
 func (s *scan) ask(questions func(context.Context, *cri.Connection)) {
-	ctx, cancel := context.WithTimeout(s.ctx, runtimePatience)
+	ctx, cancel := context.WithTimeout(s.ctx, runtimeTimeout)
 	defer cancel()
 	if conn, err := s.Runtime.Connect(ctx); err == nil {
 		questions(ctx, conn)
@@ -26,7 +26,7 @@ func (s *scan) ask(questions func(context.Context, *cri.Connection)) {
 // podOfLabels reads the labels that the kubelet puts on each container.
 func podOfLabels(labels map[string]string) (owner, bool) {
 	name := labels["io.kubernetes.pod.name"]
-	return owner{probes.ConsumerPod, labels["io.kubernetes.pod.namespace"] + "/" + name}, name != ""
+	return owner{health.ConsumerPod, labels["io.kubernetes.pod.namespace"] + "/" + name}, name != ""
 }
 
 // runtimeDisk is the runtime's own account of its filesystem.
@@ -40,7 +40,7 @@ type runtimeDisk struct {
 // askDisk credits pods with the writable layers of the containers that are not yet measured.
 func (s *scan) askDisk(measured map[string]bool) (disk runtimeDisk) {
 	amountOf := func(usage *runtimeapi.FilesystemUsage) int64 {
-		if s.unit == probes.Inodes {
+		if s.unit == health.Inodes {
 			return int64(usage.GetInodesUsed().GetValue())
 		}
 		return int64(usage.GetUsedBytes().GetValue())
@@ -50,14 +50,14 @@ func (s *scan) askDisk(measured map[string]bool) (disk runtimeDisk) {
 		for _, filesystem := range info.GetImageFilesystems() {
 			disk.used += amountOf(filesystem)
 		}
-		if s.unit == probes.Bytes {
+		if s.unit == health.Bytes {
 			disk.unused = unusedImages(ctx, conn)
 		}
 		stats, _ := conn.Runtime.ListContainerStats(ctx, &runtimeapi.ListContainerStatsRequest{})
 		for _, container := range stats.GetStats() {
 			if pod, found := podOfLabels(container.GetAttributes().GetLabels()); found && !measured[container.GetAttributes().GetId()] {
 				amount := amountOf(container.GetWritableLayer())
-				s.addPart(pod, probes.Part{Kind: probes.PartWritableLayer, Amount: amount})
+				s.addPart(pod, health.Part{Kind: health.PartWritableLayer, Amount: amount})
 				disk.layers += amount
 			}
 		}
@@ -75,7 +75,7 @@ func scanRuntimeDisk(s *scan) {
 }
 
 func (s *scan) addImages(amount, unused int64) {
-	note(s.add(owner{kind: probes.ConsumerImages}, amount), probes.Part{Kind: probes.PartUnused, Amount: min(amount, unused)})
+	note(s.add(owner{kind: health.ConsumerImages}, amount), health.Part{Kind: health.PartUnused, Amount: min(amount, unused)})
 }
 
 // unusedImages adds up the images that no container uses, as the kubelet's garbage collector does.

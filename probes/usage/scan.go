@@ -3,7 +3,7 @@ package usage
 import (
 	"context"
 
-	"nodevet/probes"
+	"nodevet/probes/health"
 	"nodevet/probes/host"
 	"nodevet/probes/kubelet"
 )
@@ -18,14 +18,14 @@ const (
 
 // scan is one run of a search.
 type scan struct {
-	Sources
+	*Finder
 	totals
 	ctx      context.Context
-	unit     probes.Unit
-	facts    probes.Facts
+	unit     health.Unit
+	facts    health.Facts
 	settings kubelet.Settings
 	budget   *host.Budget
-	interim  func(*probes.Usage)
+	interim  func(*health.Usage)
 
 	// overlap is how much of the total is counted under two owners.
 	overlap   int64
@@ -34,17 +34,17 @@ type scan struct {
 }
 
 // scanWithinHeadroom is scan with a limit on the kernel's memory.
-func (s Sources) scanWithinHeadroom(search search, facts probes.Facts, budget host.Budget, interim func(*probes.Usage)) *probes.Usage {
-	budget.CacheLimit = s.cacheLimit(s.Kubelet.Look(context.Background()).Settings)
-	return s.scan(search, facts, budget, interim)
+func (f *Finder) scanWithinHeadroom(search search, facts health.Facts, budget host.Budget, interim func(*health.Usage)) *health.Usage {
+	budget.CacheLimit = f.cacheLimit(f.Kubelet.Look(context.Background()).Settings)
+	return f.scan(search, facts, budget, interim)
 }
 
-func (s Sources) scan(search search, facts probes.Facts, budget host.Budget, interim func(*probes.Usage)) *probes.Usage {
-	ctx, cancel := context.WithTimeout(context.Background(), scanPatience)
+func (f *Finder) scan(search search, facts health.Facts, budget host.Budget, interim func(*health.Usage)) *health.Usage {
+	ctx, cancel := context.WithTimeout(context.Background(), scanTimeout)
 	defer cancel()
 	run := &scan{
-		Sources: s, totals: totals{accounts: map[owner]*probes.Consumer{}},
-		ctx: ctx, unit: search.unit, facts: facts, settings: s.Kubelet.Look(ctx).Settings, budget: &budget, interim: interim,
+		Finder: f, totals: totals{accounts: map[owner]*health.Consumer{}},
+		ctx: ctx, unit: search.unit, facts: facts, settings: f.Kubelet.Look(ctx).Settings, budget: &budget, interim: interim,
 	}
 	search.run(run)
 	switch {
@@ -59,8 +59,8 @@ func (s Sources) scan(search search, facts probes.Facts, budget host.Budget, int
 	}
 }
 
-func (s *scan) findings(incomplete string) *probes.Usage {
-	usage := &probes.Usage{Unit: s.unit, Consumers: s.largest(), Others: s.total, Incomplete: incomplete, OOMKilled: s.oomKilled}
+func (s *scan) findings(incomplete string) *health.Usage {
+	usage := &health.Usage{Unit: s.unit, Consumers: s.largest(), Others: s.total, Incomplete: incomplete, OOMKilled: s.oomKilled}
 	for _, consumer := range usage.Consumers {
 		usage.Others -= consumer.Amount
 	}

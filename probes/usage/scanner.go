@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"nodevet/probes"
-	"nodevet/probes/internal/flight"
+	"nodevet/probes/bounded"
+	"nodevet/probes/health"
 )
 
 const (
@@ -22,12 +22,12 @@ const (
 	soonestRefresh, latestRefresh = 30 * time.Second, 10 * time.Minute
 )
 
-type scanFunc func(interim func(*probes.Usage)) *probes.Usage
+type scanFunc func(interim func(*health.Usage)) *health.Usage
 
 // target identifies what a scanner follows.
 type target struct {
 	resource string
-	unit     probes.Unit
+	unit     health.Unit
 	device   string
 }
 
@@ -35,19 +35,19 @@ type target struct {
 type scanners struct{ byTarget sync.Map }
 
 func (all *scanners) of(s target) *scanner {
-	entry, _ := all.byTarget.LoadOrStore(s, &scanner{short: map[probes.ID]bool{}})
+	entry, _ := all.byTarget.LoadOrStore(s, &scanner{short: map[health.ID]bool{}})
 	t, _ := entry.(*scanner)
 	return t
 }
 
 // scanner decides when one resource is scanned, and keeps the evidence between scans.
 type scanner struct {
-	flight flight.Single[*probes.Usage]
+	scanning bounded.Single[*health.Usage]
 
 	mu       sync.Mutex
 	evidence evidence
 	// short holds the checks that are short of the resource now.
-	short map[probes.ID]bool
+	short map[health.ID]bool
 	// running is closed when the scan in progress ends. It is nil between scans.
 	running chan struct{}
 	// scanned is the level at the start of the last scan. Its status is empty once that problem is over.
@@ -59,7 +59,7 @@ type scanner struct {
 }
 
 // request starts a scan if one is due, and returns a channel that is closed when none is running.
-func (t *scanner) request(id probes.ID, now level, scan scanFunc) <-chan struct{} {
+func (t *scanner) request(id health.ID, now level, scan scanFunc) <-chan struct{} {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.short[id], t.moved = true, t.moved || now.differs(t.scanned)
@@ -84,7 +84,7 @@ func (t *scanner) due(now level) bool {
 }
 
 func (t *scanner) run(scan scanFunc) {
-	found, err := t.flight.Do(context.Background(), func() (*probes.Usage, error) { return scan(t.offer), nil })
+	found, err := t.scanning.Do(context.Background(), func() (*health.Usage, error) { return scan(t.offer), nil })
 	if err != nil {
 		slog.Error("the search for consumers crashed", "error", err)
 	}
@@ -93,7 +93,7 @@ func (t *scanner) run(scan scanFunc) {
 	if found != nil {
 		t.evidence.update(found, time.Now())
 	}
-	t.took = min(time.Since(t.started), scanPatience)
+	t.took = min(time.Since(t.started), scanTimeout)
 	rest := max(leastRest, restFactor*t.took)
 	t.restsTil = time.Now().Add(max(0, time.Until(t.restsTil)) + rest)
 	close(t.running)
@@ -101,7 +101,7 @@ func (t *scanner) run(scan scanFunc) {
 }
 
 // offer takes the findings so far, since the kubelet may evict a pod, and so end the problem, before a long scan ends.
-func (t *scanner) offer(partial *probes.Usage) {
+func (t *scanner) offer(partial *health.Usage) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.evidence.isNews(partial) {
@@ -109,7 +109,7 @@ func (t *scanner) offer(partial *probes.Usage) {
 	}
 }
 
-func (t *scanner) latest() *probes.Usage {
+func (t *scanner) latest() *health.Usage {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.evidence.usage
@@ -117,7 +117,7 @@ func (t *scanner) latest() *probes.Usage {
 
 // recovered notes a pass, and reports whether the scanner needs to hear of no more.
 // Evidence outlives a pass while the level hovers at its limit, and is dropped before it can be blamed for a new problem.
-func (t *scanner) recovered(id probes.ID, now level) bool {
+func (t *scanner) recovered(id health.ID, now level) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	delete(t.short, id)

@@ -9,7 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"nodevet/probes"
+	"nodevet/probes/health"
 	"nodevet/probes/host"
 )
 
@@ -25,7 +25,7 @@ func wantText(t *testing.T, got string, phrases ...string) {
 // watch is a check in the agent, over a resource of 1000 tasks whose holders the test sets.
 type watch struct {
 	*attributed
-	status  probes.Status
+	status  health.Status
 	holders atomic.Pointer[map[string]int64]
 	takes   time.Duration
 	scans   atomic.Int64
@@ -34,25 +34,25 @@ type watch struct {
 func newWatch(takes time.Duration) *watch {
 	w := &watch{takes: takes}
 	w.attributed = &attributed{
-		probe: probes.Probe{ID: probes.PIDAvailable, Run: w.measure}, mode: Background, scanners: &scanners{},
-		search: search{unit: probes.Tasks}, scan: w.find,
+		check: health.Check{ID: health.PIDAvailable, Run: w.measure}, scanners: &scanners{},
+		search: search{unit: health.Tasks}, scan: w.find,
 	}
 	return w
 }
 
-func (w *watch) measure(context.Context) probes.Result {
-	signal := &probes.Signal{Capacity: 1000, Available: 1000}
+func (w *watch) measure(context.Context) health.Result {
+	signal := &health.Signal{Capacity: 1000, Available: 1000}
 	for _, amount := range *w.holders.Load() {
 		signal.Available -= amount
 	}
-	return probes.Result{Status: w.status, Message: "short", Facts: probes.Facts{Signal: signal}}
+	return health.Result{Status: w.status, Message: "short", Facts: health.Facts{Signal: signal}}
 }
 
-func (w *watch) find(_ search, facts probes.Facts, _ host.Budget, interim func(*probes.Usage)) *probes.Usage {
+func (w *watch) find(_ search, facts health.Facts, _ host.Budget, interim func(*health.Usage)) *health.Usage {
 	w.scans.Add(1)
-	s := &scan{totals: totals{accounts: map[owner]*probes.Consumer{}}, unit: probes.Tasks, facts: facts}
+	s := &scan{totals: totals{accounts: map[owner]*health.Consumer{}}, unit: health.Tasks, facts: facts}
 	for name, amount := range *w.holders.Load() {
-		s.add(owner{probes.ConsumerPod, name}, amount)
+		s.add(owner{health.ConsumerPod, name}, amount)
 	}
 	interim(s.findings(unfinished))
 	time.Sleep(w.takes)
@@ -60,11 +60,11 @@ func (w *watch) find(_ search, facts probes.Facts, _ host.Budget, interim func(*
 }
 
 // hold keeps things as they are for a time, with a run every two seconds, and returns the last message.
-func (w *watch) hold(length time.Duration, status probes.Status, holders map[string]int64) (message string) {
+func (w *watch) hold(length time.Duration, status health.Status, holders map[string]int64) (message string) {
 	w.status = status
 	w.holders.Store(&holders)
 	for end := time.Now().Add(length); time.Now().Before(end); time.Sleep(2 * time.Second) {
-		message = w.run(context.Background()).Message
+		message = health.Render(w.run(context.Background())).Message
 	}
 	return message
 }
@@ -72,11 +72,11 @@ func (w *watch) hold(length time.Duration, status probes.Status, holders map[str
 func TestOnlyAShortageIsScanned(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWatch(0)
-		for _, status := range []probes.Status{probes.Pass, probes.Unknown, probes.Skip} {
+		for _, status := range []health.Status{health.Pass, health.Unknown, health.Skip} {
 			w.hold(time.Hour, status, nil)
 		}
-		w.probe.Run = func(context.Context) probes.Result { return probes.Failed("FilesystemHung", "hung") }
-		if w.hold(time.Minute, probes.Fail, nil); w.scans.Load() > 0 {
+		w.check.Run = func(context.Context) health.Result { return health.Failed("FilesystemHung", "hung") }
+		if w.hold(time.Minute, health.Fail, nil); w.scans.Load() > 0 {
 			t.Errorf("%d scans", w.scans.Load())
 		}
 	})
@@ -85,7 +85,7 @@ func TestOnlyAShortageIsScanned(t *testing.T) {
 func TestAStuckScanDelaysNothingAndIsNotRepeated(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w, start := newWatch(time.Hour), time.Now()
-		message := w.hold(time.Minute, probes.Fail, map[string]int64{"a/hog": 900})
+		message := w.hold(time.Minute, health.Fail, map[string]int64{"a/hog": 900})
 		wantText(t, message, "largest: pod a/hog (900 tasks)", "lower bounds, since the scan has not finished")
 		if time.Since(start) != time.Minute || w.scans.Load() != 1 {
 			t.Errorf("%d scans in %s", w.scans.Load(), time.Since(start))
@@ -97,9 +97,9 @@ func TestAStuckScanDelaysNothingAndIsNotRepeated(t *testing.T) {
 func TestASinglePassWaitsNoLongerThanItsBudget(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w, start := newWatch(time.Hour), time.Now()
-		w.mode, w.status = Wait, probes.Fail
+		w.waits, w.status = true, health.Fail
 		w.holders.Store(&map[string]int64{"a/hog": 900})
-		if wantText(t, w.run(t.Context()).Message, "pod a/hog", "lower bounds"); time.Since(start) != scanPatience {
+		if wantText(t, health.Render(w.run(t.Context())).Message, "pod a/hog", "lower bounds"); time.Since(start) != scanTimeout {
 			t.Errorf("waited %s", time.Since(start))
 		}
 		time.Sleep(time.Hour)
@@ -110,8 +110,8 @@ func TestAFlappingCheckIsScannedForAboutATwentiethOfTheTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w, start := newWatch(scanTime), time.Now()
 		for time.Since(start) < 10*time.Hour {
-			w.hold(4*time.Second, probes.Fail, map[string]int64{"a/hog": 900})
-			w.hold(4*time.Second, probes.Pass, nil)
+			w.hold(4*time.Second, health.Fail, map[string]int64{"a/hog": 900})
+			w.hold(4*time.Second, health.Pass, nil)
 		}
 		if share := float64(w.scans.Load()) * scanTime.Seconds() / time.Since(start).Seconds(); share > 0.051 {
 			t.Errorf("scanning took %.1f%% of the time", 100*share)
@@ -123,29 +123,29 @@ func TestAFlappingCheckIsScannedForAboutATwentiethOfTheTime(t *testing.T) {
 func TestASteadyWarningIsScannedRarelyAndAWorseOneAtOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWatch(time.Second)
-		if w.hold(time.Hour+20*time.Second, probes.Warn, map[string]int64{"a/old": 400}); w.scans.Load() != 7 {
+		if w.hold(time.Hour+20*time.Second, health.Warn, map[string]int64{"a/old": 400}); w.scans.Load() != 7 {
 			t.Errorf("%d scans in an hour", w.scans.Load())
 		}
-		wantText(t, w.hold(4*time.Second, probes.Fail, map[string]int64{"a/old": 400, "a/new": 590}), "largest: pod a/new")
+		wantText(t, w.hold(4*time.Second, health.Fail, map[string]int64{"a/old": 400, "a/new": 590}), "largest: pod a/new")
 	})
 }
 
 func TestAnEvictedCulpritIsStillNamedForAWhile(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w, after := newWatch(time.Second), map[string]int64{"a/hog": 1, "a/web": 100}
-		w.hold(4*time.Second, probes.Fail, map[string]int64{"a/hog": 800, "a/web": 100})
-		wantText(t, w.hold(14*time.Minute, probes.Fail, after), "largest: pod a/hog (had 800 tasks), pod a/web (100 tasks)")
-		wantText(t, w.hold(14*time.Minute, probes.Fail, after), "largest: pod a/web")
+		w.hold(4*time.Second, health.Fail, map[string]int64{"a/hog": 800, "a/web": 100})
+		wantText(t, w.hold(14*time.Minute, health.Fail, after), "largest: pod a/hog (had 800 tasks), pod a/web (100 tasks)")
+		wantText(t, w.hold(14*time.Minute, health.Fail, after), "largest: pod a/web")
 	})
 }
 
 func TestAnOldCulpritIsNotBlamedForANewProblem(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWatch(time.Second)
-		w.hold(4*time.Second, probes.Fail, map[string]int64{"a/hog": 900})
-		w.hold(2*time.Second, probes.Pass, nil)
+		w.hold(4*time.Second, health.Fail, map[string]int64{"a/hog": 900})
+		w.hold(2*time.Second, health.Pass, nil)
 		for range 3 {
-			if message := w.hold(2*time.Second, probes.Fail, map[string]int64{"a/new": 900}); strings.Contains(message, "hog") {
+			if message := w.hold(2*time.Second, health.Fail, map[string]int64{"a/new": 900}); strings.Contains(message, "hog") {
 				t.Error(message)
 			}
 		}
@@ -156,8 +156,8 @@ func TestAConsumerThatTakesAnothersPlaceUnseenIsNamedInstead(t *testing.T) {
 	for _, successor := range []int64{780, 800, 805} {
 		synctest.Test(t, func(t *testing.T) {
 			w := newWatch(10 * time.Millisecond)
-			w.hold(10*time.Second, probes.Fail, map[string]int64{"a/hog": 800, "a/web": 100})
-			message := w.hold(soonestRefresh, probes.Fail, map[string]int64{"a/new": successor, "a/web": 100})
+			w.hold(10*time.Second, health.Fail, map[string]int64{"a/hog": 800, "a/web": 100})
+			message := w.hold(soonestRefresh, health.Fail, map[string]int64{"a/new": successor, "a/web": 100})
 			if wantText(t, message, "largest: pod a/new"); strings.Contains(message, "hog") {
 				t.Error(message)
 			}
@@ -166,12 +166,12 @@ func TestAConsumerThatTakesAnothersPlaceUnseenIsNamedInstead(t *testing.T) {
 }
 
 func TestALevelThatDipsAndReturnsIsScannedAgain(t *testing.T) {
-	for _, dip := range []probes.Status{probes.Pass, probes.Fail} {
+	for _, dip := range []health.Status{health.Pass, health.Fail} {
 		synctest.Test(t, func(t *testing.T) {
 			w := newWatch(3 * time.Second)
-			w.hold(2*time.Second, probes.Fail, map[string]int64{"a/hog": 900})
+			w.hold(2*time.Second, health.Fail, map[string]int64{"a/hog": 900})
 			w.hold(2*time.Second, dip, nil)
-			wantText(t, w.hold(2*time.Minute, probes.Fail, map[string]int64{"a/new": 900}), "largest: pod a/new")
+			wantText(t, w.hold(2*time.Minute, health.Fail, map[string]int64{"a/new": 900}), "largest: pod a/new")
 		})
 	}
 }
@@ -179,14 +179,14 @@ func TestALevelThatDipsAndReturnsIsScannedAgain(t *testing.T) {
 func TestNearTiesKeepTheirOrder(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWatch(0)
-		w.hold(time.Minute, probes.Warn, map[string]int64{"a/one": 300, "a/two": 290})
-		wantText(t, w.hold(time.Minute, probes.Warn, map[string]int64{"a/one": 300, "a/two": 320}), "pod a/one (300 tasks), pod a/two (320 tasks)")
-		wantText(t, w.hold(time.Minute, probes.Warn, map[string]int64{"a/one": 300, "a/two": 400}), "largest: pod a/two")
+		w.hold(time.Minute, health.Warn, map[string]int64{"a/one": 300, "a/two": 290})
+		wantText(t, w.hold(time.Minute, health.Warn, map[string]int64{"a/one": 300, "a/two": 320}), "pod a/one (300 tasks), pod a/two (320 tasks)")
+		wantText(t, w.hold(time.Minute, health.Warn, map[string]int64{"a/one": 300, "a/two": 400}), "largest: pod a/two")
 	})
 }
 
 func TestALedgerStaysBoundedAndKeepsTheLargest(t *testing.T) {
-	s := &scan{totals: totals{accounts: map[owner]*probes.Consumer{}}}
+	s := &scan{totals: totals{accounts: map[owner]*health.Consumer{}}}
 	s.add(owner{name: "sqlservr"}, 60)
 	for i := range 3 * maxOwners {
 		s.add(owner{name: fmt.Sprint(i)}, 1)

@@ -1,18 +1,18 @@
 package usage
 
 import (
-	"nodevet/probes"
+	"nodevet/probes/health"
 	"nodevet/probes/host"
 )
 
-func searches() map[probes.ID]search {
-	disk := search{resource: "disk", unit: probes.Bytes, run: scanRuntimeDisk}
-	return map[probes.ID]search{
-		probes.MemoryAvailable:  {resource: "memory", unit: probes.Bytes, run: scanMemory},
-		probes.NodeFSAvailable:  disk,
-		probes.ImageFSAvailable: disk,
-		probes.PIDAvailable:     {unit: probes.Tasks, run: scanLoads(func(p host.ProcessLoad) int64 { return 1 + p.Threads })},
-		probes.HandlesAvailable: {unit: probes.Handles, run: scanLoads(func(p host.ProcessLoad) int64 { return p.Handles })},
+func searches() map[health.ID]search {
+	disk := search{resource: "disk", unit: health.Bytes, run: scanRuntimeDisk}
+	return map[health.ID]search{
+		health.MemoryAvailable:  {resource: "memory", unit: health.Bytes, run: scanMemory},
+		health.NodeFSAvailable:  disk,
+		health.ImageFSAvailable: disk,
+		health.PIDAvailable:     {unit: health.Tasks, run: scanLoads(func(p host.ProcessLoad) int64 { return 1 + p.Threads })},
+		health.HandlesAvailable: {unit: health.Handles, run: scanLoads(func(p host.ProcessLoad) int64 { return p.Handles })},
 	}
 }
 
@@ -33,7 +33,7 @@ func scanLoads(figure func(host.ProcessLoad) int64) func(*scan) {
 			s.gap = "the process table cannot be read"
 		}
 		for _, process := range loads {
-			s.add(owner{probes.ConsumerProcess, process.Name}, figure(process))
+			s.add(owner{health.ConsumerProcess, process.Name}, figure(process))
 		}
 	}
 }

@@ -5,10 +5,11 @@ import (
 	"os"
 	"testing"
 
-	"nodevet/probes"
 	"nodevet/probes/distro"
+	"nodevet/probes/health"
 	"nodevet/probes/host"
 	"nodevet/probes/kubelet"
+	"nodevet/probes/runner"
 )
 
 func TestWindowsNamesAProcessThatLeaksHandles(t *testing.T) {
@@ -25,14 +26,17 @@ func TestWindowsNamesAProcessThatLeaksHandles(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	short := func(context.Context) probes.Result {
-		return probes.Failed(probes.ReasonBelowFloor, "short").WithFacts(probes.Facts{Signal: &probes.Signal{Capacity: leaked}})
+	short := func(context.Context) health.Result {
+		return health.Failed(health.ReasonBelowFloor, "short").WithFacts(health.Facts{Signal: &health.Signal{Capacity: leaked}})
 	}
-	all := []probes.Probe{{ID: probes.HandlesAvailable, Run: short}, {ID: probes.MemoryAvailable, Run: short}, {ID: probes.PIDAvailable, Run: short}}
-	for _, result := range probes.CheckAll(t.Context(), Attach(all, Sources{Host: h, Kubelet: finder}, Wait)) {
+	var all []health.Check
+	for _, id := range []health.ID{health.HandlesAvailable, health.MemoryAvailable, health.PIDAvailable} {
+		all = append(all, NewFinder(h, finder, nil, true).Naming(health.Check{ID: id, Run: short}))
+	}
+	for _, result := range runner.All(t.Context(), all) {
 		t.Log(result.ID, result.Message)
 		wantText(t, result.Message, "largest: process ")
-		if result.ID == probes.HandlesAvailable && result.Facts.Usage.Others+result.Facts.Usage.Consumers[0].Amount < leaked {
+		if result.ID == health.HandlesAvailable && result.Facts.Usage.Others+result.Facts.Usage.Consumers[0].Amount < leaked {
 			t.Errorf("want the %d handles counted, got %+v", leaked, result.Facts.Usage)
 		}
 	}

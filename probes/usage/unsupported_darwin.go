@@ -2,6 +2,6 @@ package usage
 
 // macOS is never a node, so this is here only to build.
 
-import "nodevet/probes"
+import "nodevet/probes/health"
 
-func searches() map[probes.ID]search { return nil }
+func searches() map[health.ID]search { return nil }

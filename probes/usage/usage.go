@@ -5,8 +5,8 @@ import (
 	"context"
 	"time"
 
-	"nodevet/probes"
 	"nodevet/probes/cri"
+	"nodevet/probes/health"
 	"nodevet/probes/host"
 	"nodevet/probes/kubelet"
 )
@@ -15,88 +15,79 @@ import (
 const (
 	scanTime    = 5 * time.Second
 	scanEntries = 2_000_000
-	// scanPatience allows for a last system call, or a last answer of the runtime, after the budget's end.
-	scanPatience = scanTime + 2*time.Second
+	// scanTimeout allows for a last system call, or a last answer of the runtime, after the budget's end.
+	scanTimeout = scanTime + 2*time.Second
 )
 
-// Sources is where the scans look.
-type Sources struct {
+// Finder scans one host for consumers.
+type Finder struct {
 	Host    *host.Host
 	Kubelet *kubelet.Finder
 	Runtime *cri.Client
+
+	waits    bool
+	searches map[health.ID]search
+	scanners scanners
 }
 
-// Mode says how a check and its scan keep in step.
-type Mode int
-
-// The modes.
-const (
-	// Wait suits a single pass: the check returns once its scan has finished.
-	Wait Mode = iota
-	// Background suits the agent: the check returns at once, with the latest evidence that there is.
-	Background
-)
+// NewFinder returns one for a host. If it waits, which suits a single pass, a check returns once its scan has finished.
+// Otherwise it returns at once, with the latest evidence that there is.
+func NewFinder(h *host.Host, finder *kubelet.Finder, runtime *cri.Client, waits bool) *Finder {
+	return &Finder{Host: h, Kubelet: finder, Runtime: runtime, waits: waits, searches: searches()}
+}
 
 // search finds the consumers of one resource.
 type search struct {
-	unit probes.Unit
+	unit health.Unit
 	run  func(*scan)
 	// resource is the same for searches that find the same, such as those of nodefs and imagefs on one disk.
 	resource     string
 	onlyFailures bool
 }
 
-// Attach returns the probes, with consumers added to the problems of those that measure a resource.
-func Attach(all []probes.Probe, sources Sources, mode Mode) []probes.Probe {
-	return attach(all, searches(), sources, mode)
-}
-
-func attach(all []probes.Probe, searches map[probes.ID]search, sources Sources, mode Mode) []probes.Probe {
-	shared := &scanners{}
-	attached := make([]probes.Probe, len(all))
-	for i, probe := range all {
-		if search, found := searches[probe.ID]; found {
-			check := &attributed{probe: probe, search: search, scan: sources.scanWithinHeadroom, mode: mode, scanners: shared}
-			probe.Run = check.run
-			if mode == Wait {
-				probe.Timeout = probe.Deadline() + scanPatience
-			}
-		}
-		attached[i] = probe
+// Naming returns a check of a resource that also names who holds it, when it is short.
+func (f *Finder) Naming(check health.Check) health.Check {
+	search, found := f.searches[check.ID]
+	if !found {
+		return check
 	}
-	return attached
+	check.Run = (&attributed{check: check, search: search, scan: f.scanWithinHeadroom, waits: f.waits, scanners: &f.scanners}).run
+	if f.waits {
+		check.Timeout = check.Deadline() + scanTimeout
+	}
+	return check
 }
 
 // attributed is one check with its search.
 type attributed struct {
-	probe    probes.Probe
+	check    health.Check
 	search   search
-	scan     func(search, probes.Facts, host.Budget, func(*probes.Usage)) *probes.Usage
-	mode     Mode
+	scan     func(search, health.Facts, host.Budget, func(*health.Usage)) *health.Usage
+	waits    bool
 	scanners *scanners
 	// scanner is nil on a healthy node.
 	scanner *scanner
 }
 
-func (a *attributed) run(ctx context.Context) probes.Result {
-	result := a.probe.Run(ctx)
-	now, short := a.search.shortage(a.probe.ID, result)
+func (a *attributed) run(ctx context.Context) health.Result {
+	result := a.check.Run(ctx)
+	now, short := a.search.shortage(a.check.ID, result)
 	if !short {
-		if a.scanner != nil && result.Status == probes.Pass && a.scanner.recovered(a.probe.ID, now) {
+		if a.scanner != nil && result.Status == health.Pass && a.scanner.recovered(a.check.ID, now) {
 			a.scanner = nil
 		}
 		return result
 	}
 	a.scanner = a.scanners.of(target{a.search.resource, a.search.unit, result.Facts.Device})
-	done := a.scanner.request(a.probe.ID, now, func(interim func(*probes.Usage)) *probes.Usage {
+	done := a.scanner.request(a.check.ID, now, func(interim func(*health.Usage)) *health.Usage {
 		return a.scan(a.search, result.Facts, host.Budget{Entries: scanEntries, Deadline: time.Now().Add(scanTime)}, interim)
 	})
-	if a.mode == Wait {
+	if a.waits {
 		select {
 		case <-done:
 		case <-ctx.Done():
-		case <-time.After(scanPatience):
+		case <-time.After(scanTimeout):
 		}
 	}
-	return describe(result, a.probe.Area, a.scanner.latest())
+	return describe(result, a.check.Area, a.scanner.latest())
 }

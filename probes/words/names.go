@@ -26,11 +26,14 @@ func List[S ~string](names []S) string {
 	return out.String()
 }
 
-// Nearest returns the valid name that is fewest edits from name, ignoring case, and that number of edits.
+// Nearest returns the valid name that is fewest edits from name, ignoring case, and that number of edits. To
+// leave out all before the last dot is one edit.
 func Nearest[S ~string](name string, valid []S) (nearest S, edits int) {
 	name = strings.ToLower(Clip(name, longestName))
 	for i, candidate := range valid {
-		if d := levenshtein.ComputeDistance(name, strings.ToLower(string(candidate))); i == 0 || d < edits {
+		whole := strings.ToLower(string(candidate))
+		last := whole[strings.LastIndexByte(whole, '.')+1:]
+		if d := min(levenshtein.ComputeDistance(name, whole), levenshtein.ComputeDistance(name, last)+1); i == 0 || d < edits {
 			nearest, edits = candidate, d
 		}
 	}

@@ -3,7 +3,7 @@ package words
 import (
 	"strings"
 
-	"nodevet/probes/internal/redact"
+	"nodevet/probes/words/redact"
 )
 
 // WithoutSecrets masks the tokens and passwords in each line of a text.

@@ -10,8 +10,9 @@ import (
 
 	"nodevet/agent"
 	"nodevet/agent/config"
-	"nodevet/agent/report"
-	"nodevet/probes"
+	"nodevet/agent/state"
+	"nodevet/cmd/internal/report"
+	"nodevet/probes/health"
 )
 
 // NewAgentCommand returns the command that both programs have.
@@ -46,6 +47,8 @@ func (s *Settings) AddAgentFlags() {
 		func(c *config.Config) *string { return &c.Listen })
 	Bind(s, s.Cmd.Flags().Bool, "expose-status", "serve /status to other hosts, not only on loopback",
 		func(c *config.Config) *bool { return &c.ExposeStatus })
+	Bind(s, s.Cmd.Flags().String, "witness-namespace", "test the pod network through the witnesses in this `namespace`",
+		func(c *config.Config) *string { return &c.WitnessNamespace })
 }
 
 func runAgent(ctx context.Context, c *config.Config, version string, format report.Format, results, logs io.Writer) error {
@@ -54,9 +57,10 @@ func runAgent(ctx context.Context, c *config.Config, version string, format repo
 	klog.SetSlogLogger(slog.New(slog.DiscardHandler))
 	agent.TuneRuntime()
 	return agent.Run(ctx, c, agent.Options{
-		Version: version,
-		Log:     log,
-		OnFirstReport: func(first probes.Report) {
+		Version:  version,
+		Log:      log,
+		StateDir: state.FromEnvironment(),
+		OnFirstReport: func(first health.Report) {
 			if err := report.Write(results, format, first, report.Checks); err != nil {
 				log.Warn("cannot print the first results", "error", err)
 			}

@@ -1,21 +1,41 @@
 package cli
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"nodevet/agent/cluster"
 	"nodevet/agent/config"
-	"nodevet/agent/report"
+	"nodevet/agent/kube"
+	"nodevet/cmd/internal/report"
+	"nodevet/probes/words"
 )
 
-// AddOutputFlag declares --output.
-func AddOutputFlag(cmd *cobra.Command) *report.Format {
-	format := report.Text
-	cmd.Flags().VarP(&format, "output", "o", "print as text, json or yaml")
-	CompleteFlag(cmd, "output", report.Formats())
-	return &format
+// AddOutputFlag declares --output, with any formats that the command has beside the usual three.
+func AddOutputFlag(cmd *cobra.Command, more ...report.Format) *report.Format {
+	flag := &formatFlag{report.Text, slices.Concat([]report.Format{report.Text}, more, []report.Format{report.JSON, report.YAML})}
+	cmd.Flags().VarP(flag, "output", "o", "print as "+strings.Replace(words.List(flag.valid), " and ", " or ", 1))
+	CompleteFlag(cmd, "output", flag.valid)
+	return &flag.format
 }
+
+type formatFlag struct {
+	format report.Format
+	valid  []report.Format
+}
+
+func (f *formatFlag) Set(name string) error {
+	if !slices.Contains(f.valid, report.Format(name)) {
+		return words.Unknown("format", name, f.valid)
+	}
+	f.format = report.Format(name)
+	return nil
+}
+
+func (f *formatFlag) String() string { return string(f.format) }
+func (*formatFlag) Type() string     { return "format" }
 
 // AddClusterFlags declares the flags that ClusterAccess reads.
 func (s *Settings) AddClusterFlags() {
@@ -29,18 +49,21 @@ func (s *Settings) AddClusterFlags() {
 }
 
 // AddKubectlFlags adds the rest of kubectl's connection flags, such as --server, --token and --as. The result
-// goes into cluster.Access. The namespace is left to the command.
+// goes into kube.Access. The namespace is left to the command.
 func (s *Settings) AddKubectlFlags() *clientcmd.ConfigOverrides {
 	overrides, names := &clientcmd.ConfigOverrides{}, clientcmd.RecommendedConfigOverrideFlags("")
 	names.CurrentContext, names.ContextOverrideFlags.Namespace = clientcmd.FlagInfo{}, clientcmd.FlagInfo{}
 	names.ClusterOverrideFlags.APIServer.ShortName = "s"
+	if s.Cmd.Flags().Lookup("server") != nil { // That of preflight means something else.
+		names.ClusterOverrideFlags.APIServer = clientcmd.FlagInfo{}
+	}
 	clientcmd.BindOverrideFlags(overrides, s.Cmd.Flags(), names)
 	return overrides
 }
 
 // ClusterAccess says which cluster the settings name.
-func ClusterAccess(c *config.Config) cluster.Access {
-	return cluster.Access{Kubeconfig: c.Kubeconfig, Context: c.Context, Server: c.APIServer}
+func ClusterAccess(c *config.Config) kube.Access {
+	return kube.Access{Kubeconfig: c.Kubeconfig, Context: c.Context, Server: c.APIServer}
 }
 
 // CompleteFlag offers the shell a fixed list of values.

@@ -32,15 +32,15 @@ func (s ExitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 // LongestLine bounds one line of a message that quotes outside text.
 const LongestLine = 4096
 
-// stopPatience is how long a command may take to end after a signal. One that is blocked in the kernel never would.
-const stopPatience = 3 * time.Second
+// stopTimeout is how long a command may take to end after a signal. One that is blocked in the kernel never would.
+const stopTimeout = 3 * time.Second
 
 // UntilSignal returns a context that ends when the process is told to stop.
 func UntilSignal() context.Context {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, func() {
 		stop() // A second signal ends the process at once.
-		time.Sleep(stopPatience)
+		time.Sleep(stopTimeout)
 		os.Exit(int(ExitUsage))
 	})
 	return ctx

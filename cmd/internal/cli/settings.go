@@ -12,7 +12,9 @@ import (
 type Settings struct {
 	Cmd *cobra.Command
 	// File is the config file, if there is one.
-	File     string
+	File string
+	// Getenv replaces this process's environment, if it is not nil.
+	Getenv   func(name string) string
 	overlays []func(*config.Config)
 }
 
@@ -32,10 +34,15 @@ func (s *Settings) Load() (config.Config, error) {
 			return config.Config{}, err
 		}
 	}
-	for _, overlay := range s.overlays {
-		overlay(&loaded)
-	}
+	s.Overlay(&loaded)
 	return loaded, nil
+}
+
+// Overlay lays the environment and the flags over settings from elsewhere.
+func (s *Settings) Overlay(c *config.Config) {
+	for _, overlay := range s.overlays {
+		overlay(c)
+	}
 }
 
 // Bind declares a flag, by one of pflag's methods, that replaces a config field when it is given.
@@ -44,7 +51,7 @@ func Bind[T any](s *Settings, declare func(string, T, string) *T, name, usage st
 	value := declare(name, *field(&defaults), usage)
 	s.overlays = append(s.overlays, func(c *config.Config) {
 		if s.Cmd.Flags().Changed(name) {
-			*field(c) = *value
+			config.Pin(c, field(c), *value)
 		}
 	})
 }
@@ -52,8 +59,12 @@ func Bind[T any](s *Settings, declare func(string, T, string) *T, name, usage st
 // bindWithEnv is Bind for a setting that an environment variable can also give.
 func bindWithEnv(s *Settings, name, variable, usage string, field func(*config.Config) *string) {
 	s.overlays = append(s.overlays, func(c *config.Config) {
-		if value := os.Getenv(variable); value != "" {
-			*field(c) = value
+		getenv := os.Getenv
+		if s.Getenv != nil {
+			getenv = s.Getenv
+		}
+		if value := getenv(variable); value != "" {
+			config.Pin(c, field(c), value)
 		}
 	})
 	Bind(s, s.Cmd.Flags().String, name, usage+" (or $"+variable+")", field)

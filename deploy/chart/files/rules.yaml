@@ -93,6 +93,30 @@ groups:
             {{ .Labels.check }} is {{ .Labels.reason }}{{ end }}
           runbook: docs/runbooks.md#nodevethostkernelproblem
 
+      - alert: NodevetHostStarvationProblem
+        expr: max by (cluster, pool, node) (nodevet_condition{type="HostStarvationProblem",status="true"}) == 1
+        for: 3m
+        keep_firing_for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            Node {{ $labels.node }} starves its daemons
+            {{- range printf `topk(1, nodevet_condition_reason{cluster=%q,node=%q,type="HostStarvationProblem"})` $labels.cluster $labels.node | query }}:
+            {{ .Labels.check }} is {{ .Labels.reason }}{{ end }}
+          runbook: docs/runbooks.md#nodevethoststarvationproblem
+
+      - alert: NodevetHostControlPlaneProblem
+        expr: max by (cluster, pool, node) (nodevet_condition{type="HostControlPlaneProblem",status="true"}) == 1
+        for: 3m
+        keep_firing_for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            Node {{ $labels.node }} has a control plane problem
+            {{- range printf `topk(1, nodevet_condition_reason{cluster=%q,node=%q,type="HostControlPlaneProblem"})` $labels.cluster $labels.node | query }}:
+            {{ .Labels.check }} is {{ .Labels.reason }}{{ end }}
+          runbook: docs/runbooks.md#nodevethostcontrolplaneproblem
+
       - alert: NodevetHostHardwareProblem
         expr: max by (cluster, pool, node) (nodevet_condition{type="HostHardwareProblem",status="true"}) == 1
         for: 1m
@@ -116,12 +140,36 @@ groups:
             {{- range printf `topk(1, nodevet_condition_reason{cluster=%q,node=%q,type="HostNetworkProblem"})` $labels.cluster $labels.node | query }}:
             {{ .Labels.check }} is {{ .Labels.reason }}{{ end }}
           runbook: docs/runbooks.md#nodevethostnetworkproblem
+
+      - alert: NodevetHostPodNetworkProblem
+        expr: max by (cluster, pool, node) (nodevet_condition{type="HostPodNetworkProblem",status="true"}) == 1
+        for: 2m
+        keep_firing_for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: >-
+            Node {{ $labels.node }} has a pod network problem
+            {{- range printf `topk(1, nodevet_condition_reason{cluster=%q,node=%q,type="HostPodNetworkProblem"})` $labels.cluster $labels.node | query }}:
+            {{ .Labels.check }} is {{ .Labels.reason }}{{ end }}
+          runbook: docs/runbooks.md#nodevethostpodnetworkproblem
+
+      - alert: NodevetHostRebootUnsafe
+        expr: max by (cluster, pool, node) (nodevet_condition{type="HostRebootUnsafe",status="true"}) == 1
+        for: 15m
+        keep_firing_for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            Node {{ $labels.node }} would not come back from a reboot
+            {{- range printf `topk(1, nodevet_condition_reason{cluster=%q,node=%q,type="HostRebootUnsafe"})` $labels.cluster $labels.node | query }}:
+            {{ .Labels.check }} is {{ .Labels.reason }}{{ end }}
+          runbook: docs/runbooks.md#nodevethostrebootunsafe
       # END generated
 
       # In an eviction loop no spell lasts long enough for the alerts above. Five changes are three failures.
       - alert: NodevetRecurringProblem
         expr: |-
-          sum by (cluster, pool, node, type) (changes(nodevet_condition{type=~"Host(Memory|Disk|PID|Runtime|Kubelet)Problem",status="true"}[1h])) >= 5
+          sum by (cluster, pool, node, type) (changes(nodevet_condition{type=~"Host(Memory|Disk|PID|Runtime|Kubelet|PodNetwork)Problem",status="true"}[1h])) >= 5
           and on (cluster, node, type) max_over_time(nodevet_condition{status="true"}[30m]) == 1
         keep_firing_for: 2m
         labels: {severity: critical}
@@ -135,7 +183,7 @@ groups:
       - alert: NodevetHostUnfit
         expr: |-
           max by (cluster, pool, node) (nodevet_condition{type="HostUnfit",status="true"}) == 1
-          unless on (cluster, node) max_over_time(nodevet_condition{type=~"Host(Memory|Disk|PID|Runtime|Kubelet)Problem",status="true"}[2m]) == 1
+          unless on (cluster, node) max_over_time(nodevet_condition{type=~"Host(Memory|Disk|PID|Runtime|Kubelet|PodNetwork)Problem",status="true"}[2m]) == 1
         for: 5m
         keep_firing_for: 2m
         labels: {severity: critical}
@@ -147,7 +195,7 @@ groups:
           runbook: docs/runbooks.md#nodevethostunfit
 
       - alert: NodevetCustomCondition
-        expr: max by (cluster, pool, node, type) (nodevet_condition{type!~"SystemTainted|HostUnfit|HostMemoryProblem|HostDiskProblem|HostPIDProblem|HostRuntimeProblem|HostKubeletProblem|HostPreconditionProblem|HostKernelProblem|HostHardwareProblem|HostNetworkProblem",status="true"}) == 1
+        expr: max by (cluster, pool, node, type) (nodevet_condition{type!~"SystemTainted|HostUnfit|HostMemoryProblem|HostDiskProblem|HostPIDProblem|HostRuntimeProblem|HostKubeletProblem|HostPreconditionProblem|HostKernelProblem|HostStarvationProblem|HostControlPlaneProblem|HostHardwareProblem|HostNetworkProblem|HostPodNetworkProblem|HostRebootUnsafe",status="true"}) == 1
         for: 5m
         keep_firing_for: 2m
         labels: {severity: warning}
@@ -164,7 +212,7 @@ groups:
         expr: |-
           count by (cluster, type, check, reason) (
             max by (cluster, node, type, check, reason) (
-              nodevet_condition_reason{type=~"Host(Memory|Disk|PID|Runtime|Kubelet)Problem"}
+              nodevet_condition_reason{type=~"Host(Memory|Disk|PID|Runtime|Kubelet|PodNetwork)Problem"}
               or max_over_time(nodevet_condition_reason[30m]) and on (cluster, node, type) ALERTS{alertname="NodevetRecurringProblem"}
             )
           ) >= 3
@@ -185,6 +233,25 @@ groups:
             {{ $value }} nodes have {{ $labels.type }} for one reason: {{ $labels.check }} is {{ $labels.reason }}
           runbook: docs/runbooks.md#nodevetwidespreadproblem
 
+      # No node is blamed for a test that fails on the others too. A zone that is cut off shows here as well.
+      - alert: NodevetClusterNetworkProblem
+        expr: |-
+          count by (cluster) (
+            max by (cluster, node) (
+              nodevet_check_reason{check="network.pods",reason=~"Cluster.+Failing|NetworkFaultUnattributed|SomeNodesUnreachable"}
+              unless on (cluster, node, check) nodevet_check_silenced
+            )
+          ) >= on (cluster) 0.25 * count by (cluster) (up{job="nodevet"})
+        for: 2m
+        keep_firing_for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: >-
+            The pod network, Services or DNS fail on {{ $value }} nodes, and no single node is at fault
+            {{- range printf `topk(1, count by (reason) (nodevet_check_reason{cluster=%q,check="network.pods"}))` $labels.cluster | query }}:
+            {{ .Labels.reason }}{{ end }}
+          runbook: docs/runbooks.md#nodevetclusternetworkproblem
+
       # This and the next notify nobody. They tell inhibit.yaml exactly which alerts are consequences.
       - alert: NodevetPartOfWidespreadProblem
         expr: |-
@@ -202,7 +269,7 @@ groups:
             nodevet_taint{key=~"node.kubernetes.io/(not-ready|unreachable)"}
             and on (cluster, node, reason) nodevet_check_reason{status="fail"}
           )
-          and on (cluster, node) ALERTS{alertname=~"NodevetHost(Memory|Disk|PID|Runtime|Kubelet)Problem",alertstate="firing"}
+          and on (cluster, node) ALERTS{alertname=~"NodevetHost(Memory|Disk|PID|Runtime|Kubelet|PodNetwork)Problem",alertstate="firing"}
         labels: {severity: none}
         annotations:
           summary: >-
@@ -284,7 +351,7 @@ groups:
       - alert: NodevetSystemTainted
         expr: |-
           max by (cluster, pool, node) (nodevet_condition{type="SystemTainted",status="true"}) == 1
-          unless on (cluster, node) nodevet_condition{type=~"Host(Memory|Disk|PID|Runtime|Kubelet)Problem",status="true"} == 1
+          unless on (cluster, node) nodevet_condition{type=~"Host(Memory|Disk|PID|Runtime|Kubelet|PodNetwork)Problem",status="true"} == 1
           unless on (cluster, node) (nodevet_condition_reason{type="SystemTainted"} and on (cluster, node, check) nodevet_check_silenced)
           or max by (cluster, pool, node) (nodevet_taint{class="fault",reason="NoHostCause"})
         for: 10m
@@ -303,7 +370,7 @@ groups:
           max by (cluster, pool, node, key) (
             nodevet_taint{class="fault",reason=~"NoHostCause|HostUnreadable|Overdue"}
             or nodevet_taint{class="fault"}
-            unless on (cluster, node) min_over_time(nodevet_condition{type=~"Host(Memory|Disk|PID|Runtime|Kubelet)Problem",status="true"}[10m]) == 1
+            unless on (cluster, node) min_over_time(nodevet_condition{type=~"Host(Memory|Disk|PID|Runtime|Kubelet|PodNetwork)Problem",status="true"}[10m]) == 1
             unless on (cluster, node) (nodevet_condition_reason{type="SystemTainted"} and on (cluster, node, check) nodevet_check_silenced)
           )
         for: 30m
@@ -312,7 +379,7 @@ groups:
         annotations:
           summary: >-
             Node {{ $labels.node }} has kept the taint {{ $labels.key }} for 30 minutes
-            {{- if not (printf `max_over_time(nodevet_condition{cluster=%q,node=%q,type=~"Host(Memory|Disk|PID|Runtime|Kubelet)Problem",status="true"}[30m]) == 1` $labels.cluster $labels.node | query) }}
+            {{- if not (printf `max_over_time(nodevet_condition{cluster=%q,node=%q,type=~"Host(Memory|Disk|PID|Runtime|Kubelet|PodNetwork)Problem",status="true"}[30m]) == 1` $labels.cluster $labels.node | query) }}
             with no host fault{{ end }}
             {{- range printf `topk(1, nodevet_taint{cluster=%q,node=%q,key=%q})` $labels.cluster $labels.node $labels.key | query }}
             ({{ .Labels.reason }}){{ end }}
@@ -442,11 +509,16 @@ groups:
             The nodevet agent on node {{ $labels.node }} does not answer, so the Node's conditions may be stale
           runbook: docs/runbooks.md#nodevetagentdown
 
+      # A fault that has its own alert also evicts the witness, or keeps it from starting.
       - alert: NodevetAgentBlind
         expr: |-
           max by (cluster, pool, node) (
             nodevet_check_status{status="unknown"} == 1
             unless on (cluster, node, check) (nodevet_check_caused_by or nodevet_check_silenced)
+            unless on (cluster, node, check) (
+              nodevet_check_reason{reason="NetworkFaultUnattributed"} and on (cluster) ALERTS{alertname="NodevetClusterNetworkProblem"}
+              or nodevet_check_reason{reason="WitnessMissing"} and on (cluster, node) present_over_time(nodevet_condition_reason[6h])
+            )
           )
         for: 15m
         keep_firing_for: 2m

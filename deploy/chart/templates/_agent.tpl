@@ -38,9 +38,7 @@ hostNetwork: true
 enableServiceLinks: false
 terminationGracePeriodSeconds: 10
 nodeSelector: {{- merge (dict "kubernetes.io/os" .os) $platform.nodeSelector | toYaml | nindent 2 }}
-{{- with $platform.affinity }}
-affinity: {{- toYaml . | nindent 2 }}
-{{- end }}
+affinity: {{- include "nodevet.affinity" . | fromJson | toYaml | nindent 2 }}
 tolerations: {{- toYaml .Values.tolerations | nindent 2 }}
 {{- with .Values.imagePullSecrets }}
 imagePullSecrets: {{- toYaml . | nindent 2 }}
@@ -52,6 +50,7 @@ imagePullSecrets: {{- toYaml . | nindent 2 }}
 name: nodevet
 imagePullPolicy: {{ .Values.image.pullPolicy }}
 env: {{- include "nodevet.env" . | nindent 2 }}
+  - {name: STATE_DIRECTORY, value: /var/lib/nodevet}
 ports:
   - {name: metrics, containerPort: {{ $listen.port }}, protocol: TCP}
 {{- range $probe, $path := dict "livenessProbe" "/healthz" "readinessProbe" "/readyz" }}
@@ -80,6 +79,7 @@ args:
 - name: NODE_IP
   valueFrom:
     fieldRef: {fieldPath: status.hostIP}
+{{- with .Values.env }}{{ toYaml . | nindent 0 }}{{ end }}
 {{- end }}
 
 {{- define "nodevet.flags" -}}

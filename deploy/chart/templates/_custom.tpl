@@ -1,7 +1,8 @@
-{{/* node-problem-detector's files, as JSON of name to text. `default` is for --reuse-values. */}}
+{{/* node-problem-detector's files, as JSON of name to text. */}}
 {{- define "nodevet.npdFiles" -}}
 {{- $files := dict }}
-{{- range $name, $content := .Values.npdConfigs | default dict }}
+{{- $stock := .Values.npdStockConditions | ternary (.Files.Get "files/npd-stock.yaml" | fromYaml) dict }}
+{{- range $name, $content := merge dict (.Values.npdConfigs | default dict) $stock }}
   {{- $text := kindIs "string" $content | ternary $content (toPrettyJson $content) }}
   {{- $_ := set $files (print (trimSuffix ".json" $name) ".json") (trimPrefix "\ufeff" $text) }}
 {{- end }}

@@ -1,18 +1,12 @@
 {{- $custom := include "nodevet.customConditions" . }}
 {{- if and .Values.admissionPolicy.enabled (include "nodevet.since" (list . "1.30")) }}
-{{- /* The last release's conditions stay admitted: its agents write them until they are replaced, and ours remove them. */}}
-{{- $earlier := lookup "admissionregistration.k8s.io/v1" "ValidatingAdmissionPolicy" "" "nodevet" | dig "metadata" "annotations" "nodevet.io/custom-conditions" "" }}
-{{- $admitted := concat (.Files.Lines "files/conditions.txt") (print $custom " " $earlier | splitList " ") | compact | uniq -}}
+{{- $admitted := concat (.Files.Lines "files/conditions.txt") (splitList " " $custom) | compact | uniq -}}
 # RBAC cannot name "the pod's own Node", and a status write can change almost all of a Node.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
   name: nodevet
   labels: {{- include "nodevet.labels" . | nindent 4 }}
-  {{- with $custom }}
-  annotations:
-    nodevet.io/custom-conditions: {{ quote . }}
-  {{- end }}
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -25,9 +19,16 @@ spec:
   variables:
     - name: ownNode
       expression: request.userInfo.?extra[?'authentication.kubernetes.io/node-name'][?0].orValue('')
+    # A condition that an agent has written stays its own: an older release's agents write it until they are replaced,
+    # and the new ones remove it. An Update, unlike an Apply, takes over only the fields that it was allowed to change.
+    - name: written
+      expression: >-
+        dyn(oldObject).metadata.?managedFields.orValue([]).filter(m, m.?manager == optional.of('nodevet') && m.operation == 'Update')
+        .map(m, m.?fieldsV1[?'f:status'][?'f:conditions'].orValue({}))
     - name: ownConditions
       expression: >-
-        ['{{ join "', '" $admitted }}']
+        ['{{ join "', '" $admitted }}'] +
+        dyn(oldObject).status.?conditions.orValue([]).map(c, string(c.type)).filter(t, variables.written.exists(keys, 'k:{"type":"' + t + '"}' in keys))
     - name: isEvent
       expression: request.resource.resource == 'events'
     # Each rule below looks both ways, so that it refuses a removal as well as an addition.

@@ -55,8 +55,7 @@ spec:
           resources:
             requests: {cpu: 10m, memory: 48Mi}
           securityContext:
-            runAsNonRoot: true
-            runAsUser: 65534
+            {{- include "nodevet.nonRoot" . | nindent 12 }}
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities:

@@ -1,5 +1,5 @@
 {{- if .Values.linux.enabled }}
-{{- $agent := dict "os" "linux" "Values" .Values "Release" .Release "Chart" .Chart }}
+{{- $agent := dict "os" "linux" "Values" .Values "Release" .Release "Chart" .Chart "Files" .Files }}
 {{- $linux := .Values.linux }}
 {{- $hasSeccompField := include "nodevet.since" (list . "1.19") }}
 {{- $hasAppArmorField := include "nodevet.since" (list . "1.30") -}}
@@ -17,6 +17,9 @@
         - {{ include "nodevet.container" $agent | indent 10 | trim }}
             - --config=/etc/nodevet/config.yaml
             - --host-root=/host
+            {{- if .Values.witness.enabled }}
+            - --witness-namespace={{ .Release.Namespace }}
+            {{- end }}
           image: {{ .Values.image.repository }}:{{ include "nodevet.tag" . }}
           securityContext:
             runAsUser: 0
@@ -37,8 +40,11 @@
             {{- end }}
           volumeMounts:
             - {name: config, mountPath: /etc/nodevet, readOnly: true}
-            - {name: host, mountPath: /host, readOnly: true, mountPropagation: HostToContainer}
+            - {name: state, mountPath: /var/lib/nodevet}
+            - {name: host, mountPath: /host, readOnly: true, mountPropagation: {{ $linux.mountPropagation }}}
       volumes:
+        - name: state
+          emptyDir: {}
         - name: config
           {{- if .Values.scripts }}
           configMap: {name: nodevet, defaultMode: 0555}

@@ -1,5 +1,5 @@
-{{- /* Runs the new image on the new config and flags, before any agent is replaced. `dig` is for --reuse-values. */}}
-{{- if and .Values.linux.enabled (dig "enabled" true (.Values.upgradeCheck | default dict)) }}
+{{- /* Runs the new image on the new config and flags, before any agent is replaced. */}}
+{{- if and .Values.linux.enabled .Values.upgradeCheck.enabled }}
 {{- /* A node whose agent is ready can run this too, whatever its taints. With no agent ready, there is none to protect. */}}
 {{- $agents := (lookup "v1" "Pod" .Release.Namespace "").items | default list }}
 {{- $nodes := list }}
@@ -22,7 +22,7 @@ metadata:
     helm.sh/hook-output-log-policy: hook-failed
 spec:
   backoffLimit: 0
-  activeDeadlineSeconds: {{ dig "deadlineSeconds" 120 (.Values.upgradeCheck | default dict) }}
+  activeDeadlineSeconds: {{ .Values.upgradeCheck.deadlineSeconds }}
   {{- if include "nodevet.since" (list . "1.21") }}
   ttlSecondsAfterFinished: 3600
   {{- end }}
@@ -42,15 +42,16 @@ spec:
       restartPolicy: Never
       automountServiceAccountToken: false
       enableServiceLinks: false
-      # Like the agent, it must start on a node with no pod network or a full disk.
-      hostNetwork: true
-      {{- with .Values.priorityClassName }}
-      priorityClassName: {{ . }}
-      {{- end }}
       {{- with .Values.imagePullSecrets }}
       imagePullSecrets: {{- toYaml . | nindent 8 }}
       {{- end }}
       {{- if $nodes }}
+      # Like the agent, it must start on a node with no pod network or a full disk.
+      serviceAccountName: nodevet
+      hostNetwork: true
+      {{- with .Values.priorityClassName }}
+      priorityClassName: {{ . }}
+      {{- end }}
       tolerations:
         - operator: Exists
       affinity:
@@ -61,11 +62,10 @@ spec:
               - matchFields: [{key: metadata.name, operator: In, values: [{{ quote . }}]}]
               {{- end }}
       {{- else }}
+      # Argo CD runs this before its first sync too, so it can rest on no account or quota of the chart's.
       nodeSelector: {{- merge (dict "kubernetes.io/os" "linux") .Values.linux.nodeSelector | toYaml | nindent 8 }}
       tolerations: {{- toYaml .Values.cleanup.tolerations | nindent 8 }}
-      {{- with .Values.linux.affinity }}
-      affinity: {{- toYaml . | nindent 8 }}
-      {{- end }}
+      affinity: {{ include "nodevet.affinity" (dict "os" "linux" "Values" .Values) }}
       {{- end }}
       containers:
         - name: check
@@ -79,8 +79,12 @@ spec:
             - --skip-paths
             {{- include "nodevet.flags" . | nindent 12 }}
           securityContext:
+            {{- if $nodes }}
             runAsNonRoot: true
             runAsUser: 65534
+            {{- else }}
+            {{- include "nodevet.nonRoot" . | nindent 12 }}
+            {{- end }}
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities:

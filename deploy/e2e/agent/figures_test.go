@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"nodevet/deploy/e2e/internal/lab"
-	"nodevet/probes"
+	"nodevet/probes/health"
 )
 
 const tolerance = 0.05
@@ -31,19 +31,19 @@ type summary struct {
 
 type usage struct{ AvailableBytes, InodesFree int64 }
 
-func (s summary) signals() map[probes.ID]int64 {
+func (s summary) signals() map[health.ID]int64 {
 	node := s.Node
-	signals := map[probes.ID]int64{
-		probes.MemoryAvailable:   node.Memory.AvailableBytes,
-		probes.NodeFSAvailable:   node.Fs.AvailableBytes,
-		probes.NodeFSInodesFree:  node.Fs.InodesFree,
-		probes.ImageFSAvailable:  node.Runtime.ImageFs.AvailableBytes,
-		probes.ImageFSInodesFree: node.Runtime.ImageFs.InodesFree,
-		probes.PIDAvailable:      node.Rlimit.Maxpid - node.Rlimit.Curproc,
+	signals := map[health.ID]int64{
+		health.MemoryAvailable:   node.Memory.AvailableBytes,
+		health.NodeFSAvailable:   node.Fs.AvailableBytes,
+		health.NodeFSInodesFree:  node.Fs.InodesFree,
+		health.ImageFSAvailable:  node.Runtime.ImageFs.AvailableBytes,
+		health.ImageFSInodesFree: node.Runtime.ImageFs.InodesFree,
+		health.PIDAvailable:      node.Rlimit.Maxpid - node.Rlimit.Curproc,
 	}
 	for _, container := range node.SystemContainers {
 		if container.Name == "pods" {
-			signals[probes.AllocatableMemoryAvailable] = container.Memory.AvailableBytes
+			signals[health.AllocatableMemoryAvailable] = container.Memory.AvailableBytes
 		}
 	}
 	return signals
@@ -52,9 +52,9 @@ func (s summary) signals() map[probes.ID]int64 {
 // testFiguresAgree retries because the kubelet's figures are up to 15 seconds old.
 func testFiguresAgree(t *testing.T, l *lab.Lab, node *lab.Node) {
 	var table string
-	lab.Eventually(t, lab.Patience, func() error {
+	lab.Eventually(t, lab.Timeout, func() error {
 		body, err := node.GetLocal(t, "/status")
-		var report probes.Report
+		var report health.Report
 		if err := errors.Join(err, json.Unmarshal([]byte(body), &report)); err != nil {
 			return err
 		}
@@ -71,7 +71,7 @@ func testFiguresAgree(t *testing.T, l *lab.Lab, node *lab.Node) {
 				}
 			}
 		}
-		if agreed != len(probes.Signals()) {
+		if agreed != len(health.Signals()) {
 			return fmt.Errorf("only %d signals agree:%s", agreed, table)
 		}
 		return nil

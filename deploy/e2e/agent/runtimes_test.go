@@ -47,7 +47,7 @@ func startKubeProxy(t *testing.T, node *lab.Node) {
 	// The conntrack settings belong to the whole machine, so a lab node leaves them alone.
 	lab.Background(t, node.Command("kube-proxy", "--kubeconfig=/lab/kubelet.kubeconfig", "--conntrack-max-per-core=0",
 		"--conntrack-tcp-timeout-established=0", "--conntrack-tcp-timeout-close-wait=0"))
-	lab.Eventually(t, lab.Patience, func() error {
+	lab.Eventually(t, lab.Timeout, func() error {
 		if rules := node.Exec(t, "iptables-save"); !strings.Contains(rules.Stdout, "default/kubernetes") {
 			return fmt.Errorf("kube-proxy has written no rule for the API server: %s", rules)
 		}

@@ -14,7 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"nodevet/deploy/e2e/internal/lab"
-	"nodevet/probes"
+	"nodevet/probes/health"
 )
 
 // confinement is the chart's agent under one of AppArmor's profiles.
@@ -50,10 +50,10 @@ func TestVMAppArmor(t *testing.T) {
 			if got.Message != usual.Message {
 				t.Logf("%s\n  was %s: %s\n  is  %s: %s %s", id, usual.Status, usual.Message, got.Status, got.Message, got.Remedy)
 			}
-			unseen := got.Status == probes.Unknown || got.Status == probes.Skip && strings.Contains(got.Message, "cannot be read")
+			unseen := got.Status == health.Unknown || got.Status == health.Skip && strings.Contains(got.Message, "cannot be read")
 			// The grace after a boot can end between the two readings, whatever the profile.
 			premature := strings.Contains(usual.Message, "has just booted")
-			if got.Status != usual.Status && got.Status != probes.Pass && !unseen && !premature {
+			if got.Status != usual.Status && got.Status != health.Pass && !unseen && !premature {
 				t.Errorf("%s went from %s to %s: %s", id, usual.Status, got.Status, got.Message)
 			}
 		}
@@ -67,7 +67,7 @@ func TestVMAppArmor(t *testing.T) {
 func (c confinement) deploy(t *testing.T, profile string, values ...string) {
 	t.Helper()
 	c.lab.Apply(t, lab.Run(t, exec.Command(lab.RepoPath("deploy/render.sh"), values...)).OK(t))
-	lab.Eventually(t, lab.Patience, func() error {
+	lab.Eventually(t, lab.Timeout, func() error {
 		c.node.AwaitAgent(t)
 		if got := c.node.Sh(t, "cat /proc/$(pgrep -o ^nodevet)/attr/current || :"); got != profile+"\n" {
 			return fmt.Errorf("the agent's profile is %q, want %q", got, profile)
@@ -78,13 +78,13 @@ func (c confinement) deploy(t *testing.T, profile string, values ...string) {
 	awaitHealthy(t, c.node)
 }
 
-func (c confinement) checks(t *testing.T) map[probes.ID]probes.Result {
+func (c confinement) checks(t *testing.T) map[health.ID]health.Result {
 	t.Helper()
 	text, err := c.node.GetLocal(t, "/status")
 	lab.Must(t, err)
-	var report probes.Report
+	var report health.Report
 	lab.Must(t, json.Unmarshal([]byte(text), &report))
-	checks := map[probes.ID]probes.Result{}
+	checks := map[health.ID]health.Result{}
 	for _, check := range report.Checks {
 		checks[check.ID] = check
 	}
@@ -95,7 +95,7 @@ func (c confinement) checks(t *testing.T) map[probes.ID]probes.Result {
 func (c confinement) testFaults(t *testing.T, unit string) {
 	t.Helper()
 	c.node.Sh(t, "systemd-run -q --wait -u "+unit+" -p MemoryMax=20M dd if=/dev/zero of=/dev/null bs=64M || :")
-	lab.Eventually(t, lab.Patience, func() error {
+	lab.Eventually(t, lab.Timeout, func() error {
 		var events corev1.EventList
 		c.lab.Get(t, "/api/v1/namespaces/default/events?fieldSelector=reason=OOMKill", &events)
 		if !slices.ContainsFunc(events.Items, func(e corev1.Event) bool { return strings.Contains(e.Message, unit+".service") }) {

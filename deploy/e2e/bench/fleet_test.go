@@ -18,8 +18,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"nodevet/agent/cluster"
+	"nodevet/agent/assess"
 	"nodevet/agent/findings"
+	"nodevet/agent/kube"
+	"nodevet/agent/publish"
 	"nodevet/deploy/e2e/internal/lab"
 	"nodevet/deploy/e2e/internal/rig"
 )
@@ -41,20 +43,19 @@ func fleetNames() []string {
 
 // runFleet runs the agent's own publisher for each Node, each on a connection of its own. It never returns.
 func runFleet(kubeconfig string) {
-	var verdicts []findings.Verdict
-	for _, kind := range findings.ConditionTypes() {
-		verdicts = append(verdicts, findings.Verdict{Type: kind, Status: corev1.ConditionFalse, Reason: "Healthy", Message: "no check finds a problem"})
-	}
+	ctx := context.Background()
 	for _, name := range fleetNames() {
-		publisher, err := cluster.NewPublisher(cluster.PublisherOptions{
-			Access: cluster.Access{Kubeconfig: kubeconfig}, NodeName: name, Heartbeat: findings.Heartbeat,
-			Log: slog.With("node", name), OnNode: func(*corev1.Node) {}, OnServerTime: func(time.Time) {},
-		})
+		api, err := kube.OwnNode(kube.Access{Kubeconfig: kubeconfig}, name, func(time.Time) {})
 		if err != nil {
 			log.Fatal(err)
 		}
-		publisher.Set(verdicts, findings.Findings{})
-		go publisher.Run(context.Background())
+		link := publish.NewLink(api, name, slog.With("node", name))
+		writer, snapshot := link.NewNodeWriter(findings.Heartbeat), assess.Empty(assess.Rules{})
+		go writer.Run(ctx)
+		go link.Watch(ctx, func(node *corev1.Node) {
+			snapshot = assess.Assess(snapshot, assess.Inputs{Node: &assess.NodeVersion{Object: node}}, assess.Instant{Wall: time.Now()})
+			writer.Show(snapshot)
+		})
 	}
 	select {}
 }
@@ -77,7 +78,7 @@ func fleet(t *testing.T, r *rig.Rig) {
 		time.Sleep(10 * time.Second)
 		killed := killAPIServer(t, r)
 		time.Sleep(outage)
-		lab.Eventually(t, lab.Patience, func() error { return lab.Run(t, r.Command("up")).Err() })
+		lab.Eventually(t, lab.Timeout, func() error { return lab.Run(t, r.Command("up")).Err() })
 		returns := awaitFleet(t, r, "watch", killed)
 
 		audited, bySecond := r.Audit(t, fleetUser), map[int64]int{}
@@ -113,7 +114,7 @@ func killAPIServer(t *testing.T, r *rig.Rig) time.Time {
 func awaitFleet(t *testing.T, r *rig.Rig, verb string, since time.Time) []time.Time {
 	t.Helper()
 	first := map[string]time.Time{}
-	lab.Eventually(t, lab.Patience, func() error {
+	lab.Eventually(t, lab.Timeout, func() error {
 		time.Sleep(5 * time.Second) // The log is long.
 		for _, event := range slices.Backward(r.Audit(t, fleetUser)) {
 			if event.Verb == verb && event.ResponseStatus.Code == 200 && event.RequestReceivedTimestamp.After(since) {

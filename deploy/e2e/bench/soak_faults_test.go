@@ -55,8 +55,6 @@ type soakFault struct {
 	name, induce, repair string
 	condition            corev1.NodeConditionType
 	status               corev1.ConditionStatus
-	// needsPod marks a fault that lasts until a new pod has started.
-	needsPod bool
 }
 
 func soakFaults() []soakFault {
@@ -89,7 +87,7 @@ func exhaustion(resource string, condition corev1.NodeConditionType) soakFault {
 func daemonLogFlood(file, line string) soakFault {
 	return soakFault{
 		name: "a flood in " + file + ", which is then truncated", induce: floodHelper + "flood " + file + " '" + line + "'", repair: ": >" + file,
-		condition: rig.RuntimeProblem, status: corev1.ConditionTrue, needsPod: true,
+		condition: rig.RuntimeProblem, status: corev1.ConditionFalse, // The pods that it names are not on the node.
 	}
 }
 

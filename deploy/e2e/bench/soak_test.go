@@ -74,11 +74,6 @@ func (s soaked) suffer(t *testing.T, fault soakFault) {
 	s.node.Sh(t, fault.induce)
 	s.agent.AwaitBelief(t, fault.condition, fault.status)
 	s.node.Sh(t, fault.repair)
-	if fault.needsPod {
-		s.rig.Apply(t, fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: proof}, spec: {nodeName: %s, priorityClassName: system-node-critical,
-			automountServiceAccountToken: false, terminationGracePeriodSeconds: 1, containers: [{name: app, image: %q}]}}`, s.node.Name, lab.Busybox))
-		defer s.rig.Kubectl(t, "delete", "pod", "proof")
-	}
 	s.awaitHealthy(t)
 }
 

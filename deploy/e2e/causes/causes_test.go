@@ -13,11 +13,12 @@ import (
 
 	"nodevet/deploy/e2e/internal/lab"
 	"nodevet/deploy/e2e/internal/rig"
-	"nodevet/probes"
+	"nodevet/probes/health"
 )
 
 const (
 	networkProblem corev1.NodeConditionType = "HostNetworkProblem"
+	unfit          corev1.NodeConditionType = "HostUnfit"
 
 	restartKubelet    = "svc stop kubelet; svc start kubelet"
 	restartContainerd = "svc stop containerd; svc start containerd; until ctr version >/dev/null 2>&1; do sleep 0.2; done"
@@ -33,7 +34,10 @@ func TestCauses(t *testing.T) {
 	r := rig.Start(t)
 	subtests := map[string]func(*testing.T){}
 	for name, test := range map[string]func(*testing.T, patient){
-		"daemons": testLastWords, "pods": testPodsCannotStart, "workloads": testWorkloadsFaults, "host": testHostFaults, "docker": testDocker,
+		"daemons": testLastWords, "pods": testPodsCannotStart, "host": testHostFaults, "docker": testDocker,
+		"secrets": testSecretsStayOnTheNode, "unfit": testWhatMakesANodeUnfit,
+		"tenants": testTenants, "stops": testPodsStartAndStop,
+		"slow": testSlowIsNotHung,
 	} {
 		subtests[name] = func(t *testing.T) { test(t, patient{r.AddNode(t, name), r}) }
 	}
@@ -48,14 +52,14 @@ func (p patient) startAgent(t *testing.T) *rig.Agent {
 }
 
 // says waits until one check has a status, and a message and remedy that fit a pattern. The arguments default to `check`.
-func (p patient) says(t *testing.T, id probes.ID, status probes.Status, pattern string, args ...string) probes.Result {
+func (p patient) says(t *testing.T, id health.ID, status health.Status, pattern string, args ...string) health.Result {
 	t.Helper()
 	if len(args) == 0 {
 		args = []string{"check"}
 	}
-	var got probes.Result
-	lab.Eventually(t, lab.Patience, func() error {
-		var report probes.Report
+	var got health.Result
+	lab.Eventually(t, lab.Timeout, func() error {
+		var report health.Report
 		p.Nodevet(t, append(args, "--only", string(id), "-o", "json")...).JSON(t, &report)
 		if got = report.Checks[0]; got.Status != status || !regexp.MustCompile(pattern).MatchString(got.Message+"; next: "+got.Remedy) {
 			return fmt.Errorf("%s is %s (%s; next: %s), want %s %q", id, got.Status, got.Message, got.Remedy, status, pattern)
@@ -67,7 +71,7 @@ func (p patient) says(t *testing.T, id probes.ID, status probes.Status, pattern 
 }
 
 // group returns what a pattern's one group finds in a remedy.
-func group(t *testing.T, result probes.Result, pattern string) string {
+func group(t *testing.T, result health.Result, pattern string) string {
 	t.Helper()
 	found := regexp.MustCompile(pattern).FindStringSubmatch(result.Remedy)
 	if found == nil {
@@ -96,7 +100,7 @@ func (p patient) run(t *testing.T, names ...string) {
 
 func (p patient) awaitRunning(t *testing.T, name string) {
 	t.Helper()
-	p.rig.Kubectl(t, "wait", "--for=condition=Ready", "--timeout", lab.Patience.String(), "pod/"+name)
+	p.rig.Kubectl(t, "wait", "--for=condition=Ready", "--timeout", lab.Timeout.String(), "pod/"+name)
 }
 
 // kubeadmLayout has the kubelet's settings where kubeadm keeps them, so that they are found while it is down.

@@ -7,7 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"nodevet/probes"
+	"nodevet/probes/health"
 )
 
 func testHostFaults(t *testing.T, p patient) {
@@ -26,20 +26,20 @@ func testHostFaults(t *testing.T, p patient) {
 			return "ip -4 address flush dev eth0; ip address add " + address + "/24 dev eth0; ip route replace default via 10.77.0.1"
 		}
 		repair := p.Fault(t, move("10.77.0.200"), move(p.IP))
-		p.says(t, "network.address", probes.Fail, "--node-ip "+p.IP+" is no longer an address of this host, which has 10.77.0.200")
+		p.says(t, "network.address", health.Fail, "--node-ip "+p.IP+" is no longer an address of this host, which has 10.77.0.200")
 		repair()
 	})
 	agent.Wrapper.Stop()
 
 	t.Run("a link that is down", func(t *testing.T) {
 		repair := p.Fault(t, "ip link set eth0 down", "ip link set eth0 up; ip route replace default via 10.77.0.1")
-		p.says(t, "network.address", probes.Fail, "the link eth0.* is switched off")
+		p.says(t, "network.address", health.Fail, "the link eth0.* is switched off")
 		repair()
-		p.says(t, "network.address", probes.Pass, "is up")
+		p.says(t, "network.address", health.Pass, "is up")
 	})
 
 	t.Run("before a join, a kubelet that kubeadm did not set up", func(t *testing.T) {
-		p.says(t, "network.ports", probes.Fail, `port 10250.* is held by kubelet \(pid`, "preflight", "--profile", "kubeadm")
+		p.says(t, "network.ports", health.Fail, `port 10250.* is held by kubelet \(pid`, "preflight", "--profile", "kubeadm")
 	})
 
 	t.Run("a pod takes what a small reserve leaves it", func(t *testing.T) {
@@ -48,7 +48,7 @@ func testHostFaults(t *testing.T, p patient) {
 			printf '%s\n' 'kubeReserved: {memory: 20Mi}' 'evictionSoft: {memory.available: 700Mi}' 'evictionSoftGracePeriod: {memory.available: 1h}' >>/lab/kubelet.yaml
 			`+restartKubelet)
 		p.rig.Apply(t, p.pod("hog", "command: [sh, -c, 'dd if=/dev/zero bs=400M count=1 | sleep 999']", ""))
-		p.says(t, probes.MemoryAvailable, probes.Fail, "kubeReserved.* only 20 MiB.*pod default/hog")
+		p.says(t, health.MemoryAvailable, health.Fail, "kubeReserved.* only 20 MiB.*pod default/hog")
 	})
 
 	p.Sh(t, "svc stop kubelet")
@@ -57,7 +57,7 @@ func testHostFaults(t *testing.T, p patient) {
 		// The true limit is the whole machine's, so the node is shown a lower one.
 		p.Sh(t, `echo 300 >/run/limit; mount --bind /run/limit /proc/sys/fs/inotify/max_user_watches
 			mkdir /run/watched; cd /run/watched; touch {1..300}; setsid tail -f * </dev/null &>/dev/null &`)
-		p.says(t, "limits.inotify.watches", probes.Fail, `of its 300 inotify watches; largest: tail\[\d+\] \(300\)`)
+		p.says(t, "limits.inotify.watches", health.Fail, `of its 300 inotify watches; largest: tail\[\d+\] \(300\)`)
 	})
 
 	// The snap cannot be installed here, so these two stage its files.
@@ -67,7 +67,7 @@ func testHostFaults(t *testing.T, p patient) {
 	t.Run("microk8s without nf_conntrack", func(t *testing.T) {
 		p.Sh(t, `modules=/lib/modules/$(uname -r); mkdir -p $modules; echo kernel/net/netfilter/nf_conntrack.ko: >$modules/modules.dep
 			mount -t tmpfs hidden /proc/sys/net/netfilter; mount -t tmpfs hidden /sys/module`)
-		p.says(t, "kernel.conntrack", probes.Fail, "not loaded.*modprobe nf_conntrack")
+		p.says(t, "kernel.conntrack", health.Fail, "not loaded.*modprobe nf_conntrack")
 	})
 
 	t.Run("microk8s with a certificate from a fast clock", func(t *testing.T) {
@@ -75,6 +75,6 @@ func testHostFaults(t *testing.T, p patient) {
 			printf '%s\n' [ca] default_ca=d [d] database=index serial=serial new_certs_dir=. default_md=sha256 policy=p [p] commonName=supplied >ca.cnf
 			openssl req -new -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -keyout key -subj /CN=server -out request
 			openssl ca -batch -notext -selfsign -config ca.cnf -keyfile key -in request -days 9 -startdate $(date -ud '5 hours' +%y%m%d%H%M%SZ) -out `+data+"/certs/server.crt")
-		p.says(t, "microk8s.services", probes.Fail, "server.crt is not valid until.*refresh-certs")
+		p.says(t, "microk8s.services", health.Fail, "server.crt is not valid until.*refresh-certs")
 	})
 }

@@ -12,7 +12,7 @@ import (
 
 	"nodevet/deploy/e2e/internal/lab"
 	"nodevet/deploy/e2e/internal/rig"
-	"nodevet/probes"
+	"nodevet/probes/health"
 )
 
 // TestVMJournal reads a real journal, from the DaemonSet's pod and from `check`.
@@ -38,7 +38,7 @@ func TestVMJournal(t *testing.T) {
 	t.Run("pods that cannot start, across a rotation", func(t *testing.T) {
 		repair := p.Fault(t, "journalctl --rotate; sed -i s/ptp/absent/ /lab/cni/lab.conflist", "sed -i s/absent/ptp/ /lab/cni/lab.conflist")
 		p.run(t, "web-0", "web-1")
-		p.says(t, "pods.start", probes.Fail, `failed to find plugin "absent"`)
+		p.says(t, "pods.start", health.Fail, `failed to find plugin "absent"`)
 		t.Log(p.AwaitCondition(t, rig.RuntimeProblem, corev1.ConditionTrue, "absent").Message)
 		repair()
 		p.AwaitCondition(t, rig.RuntimeProblem, corev1.ConditionFalse)
@@ -47,7 +47,7 @@ func TestVMJournal(t *testing.T) {
 	t.Run("a removed flag, as journalctl has it", func(t *testing.T) {
 		change(t, "ExecStart=\nExecStart=kubelet --network-plugin=cni")
 		t.Log(p.AwaitCondition(t, rig.KubeletProblem, corev1.ConditionTrue, "unknown flag: --network-plugin").Message)
-		got := p.says(t, probes.KubeletHealth, probes.Fail, "its last words: .*remove --network-plugin from "+dropIn)
+		got := p.says(t, health.KubeletHealth, health.Fail, "its last words: .*remove --network-plugin from "+dropIn)
 		_, quote, _ := strings.Cut(got.Message, "its last words: ")
 		if journal := p.Sh(t, "journalctl -u kubelet -n 30 -o cat"); !strings.Contains(journal, quote) {
 			t.Errorf("%q is not in:\n%s", quote, journal)
@@ -56,23 +56,23 @@ func TestVMJournal(t *testing.T) {
 
 	t.Run("no program, and not the earlier run's error", func(t *testing.T) {
 		change(t, "ExecStart=\nExecStart=/opt/kubelet")
-		p.says(t, probes.KubeletHealth, probes.Fail, "^[^:]*; systemd says: .*/opt/kubelet: No such file")
+		p.says(t, health.KubeletHealth, health.Fail, "^[^:]*; systemd says: .*/opt/kubelet: No such file")
 	})
 
 	t.Run("a kill, and a stop", func(t *testing.T) {
 		change(t, "Restart=no")
-		p.says(t, probes.KubeletHealth, probes.Pass, "answers")
+		p.says(t, health.KubeletHealth, health.Pass, "answers")
 		p.Sh(t, "systemctl kill --signal KILL kubelet")
-		p.says(t, probes.KubeletHealth, probes.Fail, "; systemd says: Main process exited, code=killed, status=9/KILL")
+		p.says(t, health.KubeletHealth, health.Fail, "; systemd says: Main process exited, code=killed, status=9/KILL")
 		p.Sh(t, "systemctl start kubelet; sleep 5; systemctl stop kubelet")
-		p.says(t, probes.KubeletHealth, probes.Fail, "systemd was asked to stop it")
+		p.says(t, health.KubeletHealth, health.Fail, "systemd was asked to stop it")
 	})
 
 	t.Run("a damaged database", func(t *testing.T) {
 		p.Fault(t, `systemctl stop containerd; db=/var/lib/containerd/io.containerd.metadata.v1.bolt/meta.db; cp $db /root/meta.db
 			dd if=/dev/zero of=$db bs=4096 seek=2 count=$(($(stat -c %s $db) / 4096 - 2)) conv=notrunc status=none; systemctl start containerd || :`,
 			"systemctl stop containerd; cp /root/meta.db /var/lib/containerd/io.containerd.metadata.v1.bolt/; systemctl start containerd")
-		p.says(t, probes.RuntimeHealth, probes.Fail, "meta.db, is damaged; its last words: panic: ")
+		p.says(t, health.RuntimeHealth, health.Fail, "meta.db, is damaged; its last words: panic: ")
 		t.Log(p.AwaitCondition(t, rig.RuntimeProblem, corev1.ConditionTrue, "meta.db", "panic: ").Message)
 	})
 
@@ -84,6 +84,6 @@ func TestVMJournal(t *testing.T) {
 			unit() { printf '[Unit]\nStartLimitIntervalSec=0\n[Service]\n%b\n' "$2" >/run/systemd/system/snap.microk8s.daemon-$1.service; }
 			unit containerd 'ExecStart=sleep infinity'; unit k8s-dqlite 'ExecStart=sh /root/dqlite'; unit kubelite 'ExecStart=false\nRestart=always\nRestartSec=2'
 			systemctl daemon-reload; systemctl start snap.microk8s.daemon-{containerd,k8s-dqlite,kubelite}`)
-		p.says(t, "microk8s.services", probes.Fail, "kubelite is restarting in a loop.*segment 0000000000001201-0000000000001244 is damaged")
+		p.says(t, "microk8s.services", health.Fail, "kubelite is restarting in a loop.*segment 0000000000001201-0000000000001244 is damaged")
 	})
 }

@@ -37,7 +37,7 @@ func TestOwnChecksFromHelmValues(t *testing.T) {
 	history := r.Follow(t, "w1")
 	eventually := func(get func() string, want string) {
 		t.Helper()
-		lab.Eventually(t, lab.Patience, func() error {
+		lab.Eventually(t, lab.Timeout, func() error {
 			if got := get(); !strings.Contains(got, want) {
 				return fmt.Errorf("no %q in:\n%s", want, got)
 			}
@@ -51,6 +51,10 @@ func TestOwnChecksFromHelmValues(t *testing.T) {
 	node.AwaitCondition(t, "SlowProblem", corev1.ConditionUnknown, "did not finish")
 	node.AwaitCondition(t, "FanProblem", corev1.ConditionFalse, "all fans turn")
 	node.AwaitCondition(t, "HostUnfit", corev1.ConditionFalse)
+
+	t.Log("one switch gives node-problem-detector's stock conditions")
+	node.AwaitCondition(t, "KubeletUnhealthy", corev1.ConditionFalse, "functioning properly")
+	eventually(func() string { return string(node.Condition(t, "KernelDeadlock").Status) }, "False")
 
 	t.Log("node-problem-detector's files give its conditions, Events and metrics, with a script in the host's shell")
 	node.Sh(t, `touch /run/fan-stands; for i in 1 2; do echo "$(date +%FT%T%:z) app: queue is full" >>/run/app.log; sleep 3; done`)
@@ -75,12 +79,20 @@ func TestOwnChecksFromHelmValues(t *testing.T) {
 
 	t.Log("the agent's token cannot silence")
 	token := node.Sh(t, "cat /var/lib/kubelet/pods/"+string(pod.UID)+"/volumes/*projected/*/token")
-	if answer := silenceWith(t, r, token); !strings.Contains(answer, "only its own annotation") {
+	if answer := patchWith(t, r, token, `{"metadata": {"annotations": {"nodevet.io/silence": "kubelet"}}}`); !strings.Contains(answer, "only its own annotation") {
 		t.Errorf("it was not refused: %s", answer)
 	}
 
-	t.Log("an upgrade removes the condition of a check that is gone, and repeats no Event")
-	helm("upgrade", "--set-json", "config.checks=[]")
+	t.Log("a condition that is applied as it stands does not become the agent's own")
+	const ready = `{"apiVersion": "v1", "kind": "Node", "metadata": {"name": "w1"}, "status": {"conditions": [{"type": "Ready", "status": "True"}]}}`
+	r.TryKubectl(t, ready, "apply", "--server-side", "--subresource=status", "--field-manager=nodevet", "-f", "-").OK(t)
+	if answer := patchWith(t, r, token, strings.Replace(ready, "True", "False", 1)); !strings.Contains(answer, "only its own conditions") {
+		t.Errorf("it was not refused: %s", answer)
+	}
+
+	t.Log("an upgrade removes the condition of a check that is gone, and repeats no Event, where / is a private mount too")
+	node.Sh(t, "mount --make-private /")
+	helm("upgrade", "--set-json", "config.checks=[]", "--set", "linux.mountPropagation=None")
 	history.Await(t, "SlowProblem", "")
 	eventually(metrics, `problem_counter{reason="QueueFull"} 0`)
 	eventually(metrics, `nodevet_occurrences_total{reason="QueueFull"} 2`)
@@ -88,7 +100,7 @@ func TestOwnChecksFromHelmValues(t *testing.T) {
 	t.Log("a condition that the policy does not list stops no other")
 	r.Apply(t, strings.Replace(r.Kubectl(t, "get", "validatingadmissionpolicy", "nodevet", "-o", "json"), "'GPUProblem'", "'Other'", 1))
 	r.Kubectl(t, "label", "node", "w1", "pool=gpu")
-	lab.Eventually(t, lab.Patience, func() error {
+	lab.Eventually(t, lab.Timeout, func() error {
 		for script, want := range map[string]corev1.ConditionStatus{"touch": corev1.ConditionTrue, "rm -f": corev1.ConditionFalse} {
 			node.Sh(t, script+" /run/fan-stands")
 			node.AwaitCondition(t, "FanProblem", want)
@@ -104,14 +116,13 @@ func TestOwnChecksFromHelmValues(t *testing.T) {
 	}
 }
 
-func silenceWith(t *testing.T, r *rig.Rig, token string) string {
+func patchWith(t *testing.T, r *rig.Rig, token, patch string) string {
 	t.Helper()
 	client, err := rest.HTTPClientFor(&rest.Config{BearerToken: token, TLSClientConfig: rest.TLSClientConfig{CAFile: r.PKI("ca.crt")}})
 	lab.Must(t, err)
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodPatch, r.Server+"/api/v1/nodes/w1/status",
-		strings.NewReader(`{"metadata": {"annotations": {"nodevet.io/silence": "kubelet"}}}`))
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodPatch, r.Server+"/api/v1/nodes/w1/status", strings.NewReader(patch))
 	lab.Must(t, err)
-	request.Header.Set("Content-Type", "application/merge-patch+json")
+	request.Header.Set("Content-Type", "application/strategic-merge-patch+json")
 	response, err := client.Do(request)
 	lab.Must(t, err)
 	defer response.Body.Close()

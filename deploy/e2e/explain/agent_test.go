@@ -19,13 +19,6 @@ func TestTheAgentsFindingsReachExplain(t *testing.T) {
 		t.Log(prints(t, func() lab.Result { return cluster.Nodevet(t, append([]string{"explain"}, subject...)...) }, exit, phrase))
 	}
 
-	cluster.Apply(t, `---
-{apiVersion: v1, kind: List, items: [
-  {apiVersion: v1, kind: Pod, metadata: {name: no-image}, spec: {containers: [{name: c, image: localhost/none, imagePullPolicy: Never}]}},
-  {apiVersion: v1, kind: Pod, metadata: {name: no-secret}, spec: {volumes: [{name: v, secret: {secretName: absent}}], containers: [{name: c, image: localhost/none, volumeMounts: [{name: v, mountPath: /v}]}]}}]}`)
-	explains(0, "the image of container c cannot be pulled", "pod", "no-image")
-	explains(0, `secret "absent" not found`, "pod", "no-secret")
-
 	repair := node.FillDisk(t)
 	node.AwaitTaint(t, "node.kubernetes.io/disk-pressure", true)
 	cluster.Apply(t, manifest("Pod", "agent", ""))

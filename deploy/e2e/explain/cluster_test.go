@@ -25,7 +25,6 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"nodevet/agent/placement"
 	"nodevet/deploy/e2e/internal/lab"
 )
 
@@ -99,7 +98,7 @@ func (c *cluster) addNodes(t testing.TB, nodes ...*corev1.Node) {
 	for _, node := range nodes {
 		lab.Must(t, c.send(http.MethodPost, nodesPath, node))
 	}
-	lab.Eventually(t, lab.Patience, func() error {
+	lab.Eventually(t, lab.Timeout, func() error {
 		var list corev1.NodeList
 		c.Get(t, nodesPath, &list)
 		for _, node := range list.Items {
@@ -118,7 +117,7 @@ func (c *cluster) pods(t testing.TB, query string) []corev1.Pod {
 	return list.Items
 }
 
-func (c *cluster) explainPod(t testing.TB, args ...string) (report placement.Report) {
+func (c *cluster) explainPod(t testing.TB, args ...string) (report answer) {
 	t.Helper()
 	c.Nodevet(t, append([]string{"explain", "pod", "-o", "json"}, args...)...).JSON(t, &report)
 	return report

@@ -15,7 +15,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"nodevet/agent/placement"
 	"nodevet/deploy/e2e/internal/lab"
 )
 
@@ -126,18 +125,18 @@ func eachFixWorks(t *testing.T, c *cluster) {
 }
 
 // awaitFix allows the controllers time to settle what the fix depends on.
-func awaitFix(t *testing.T, c *cluster, ask, prints string) (fix placement.Fix) {
+func awaitFix(t *testing.T, c *cluster, ask, prints string) (found fix) {
 	t.Helper()
-	lab.Eventually(t, lab.Patience/4, func() error {
+	lab.Eventually(t, lab.Timeout/4, func() error {
 		report := c.explainPod(t, ask)
-		i := slices.IndexFunc(report.Fixes, func(fix placement.Fix) bool { return strings.Contains(script(fix), prints) })
+		i := slices.IndexFunc(report.Fixes, func(fix fix) bool { return strings.Contains(script(fix), prints) })
 		if i < 0 {
 			return fmt.Errorf("no fix prints %q: %s\n%s", prints, report.Summary, report.Remedy)
 		}
-		fix = report.Fixes[i]
+		found = report.Fixes[i]
 		return nil
 	})
-	return fix
+	return found
 }
 
 // removeRivals leaves only the node that a fix names. The fix may open others too, and the scheduler breaks ties at random.
@@ -150,7 +149,7 @@ func removeRivals(t *testing.T, c *cluster, nodes []*corev1.Node, named string) 
 	}
 }
 
-func script(fix placement.Fix) string {
+func script(fix fix) string {
 	var commands []string
 	for _, step := range fix.Steps {
 		commands = append(commands, step.Commands...)
@@ -161,7 +160,7 @@ func script(fix placement.Fix) string {
 // awaitVerdict returns the name of the case's pod once the scheduler has tried it.
 func awaitVerdict(t *testing.T, c *cluster, label string) (name string) {
 	t.Helper()
-	lab.Eventually(t, lab.Patience, func() error {
+	lab.Eventually(t, lab.Timeout, func() error {
 		for _, pod := range c.pods(t, "?labelSelector=case="+label) {
 			if name = pod.Name; refused(pod) || pod.Spec.NodeName != "" {
 				return nil
@@ -174,7 +173,7 @@ func awaitVerdict(t *testing.T, c *cluster, label string) (name string) {
 
 func awaitBound(t *testing.T, c *cluster, selector, node string, count int) {
 	t.Helper()
-	lab.Eventually(t, lab.Patience/2, func() error {
+	lab.Eventually(t, lab.Timeout/2, func() error {
 		bound := map[string]bool{}
 		for _, pod := range c.pods(t, "?labelSelector="+selector) {
 			if pod.Spec.NodeName != "" && cmp.Or(node, pod.Spec.NodeName) == pod.Spec.NodeName {

@@ -20,7 +20,7 @@ import (
 
 func prints(t *testing.T, run func() lab.Result, exit int, phrase string) (result lab.Result) {
 	t.Helper()
-	lab.Eventually(t, lab.Patience, func() error {
+	lab.Eventually(t, lab.Timeout, func() error {
 		if result = run(); result.Exit != exit || !strings.Contains(result.Stdout+result.Stderr, phrase) {
 			return fmt.Errorf("want status %d and %q from %s", exit, phrase, result)
 		}
@@ -78,7 +78,7 @@ func isAKubectlPlugin(t *testing.T, c *cluster) {
 	prints(t, func() lab.Result { return c.Nodevet(t, "explain", "node", "worker1") }, 2, `did you mean "worker-1"`)
 	prints(t, func() lab.Result {
 		return c.shell(t, "kubectl describe nodes | kubectl nodevet explain node -f -", dir)
-	}, 2, "kubectl get nodes,pods -A -o json")
+	}, 0, "team=a:NoSchedule")
 }
 
 // namesWhoReverted feeds the agent's tracker with what a real API server records of each write.

@@ -7,10 +7,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"sync"
 	"syscall"
 	"testing"
@@ -107,6 +109,42 @@ func BenchmarkFile(b *testing.B) {
 	}
 }
 
+func BenchmarkYAML(b *testing.B) {
+	list := []byte("apiVersion: v1\nitems:\n")
+	fleet(b, 250, func(_ string, object any) {
+		item, err := yaml.Marshal([]any{object})
+		lab.Must(b, err)
+		list = append(list, item...)
+	})
+	file := save(b, string(list)+"kind: List\n")
+	size := float64(len(list)) / (1 << 20)
+	list = nil
+	debug.FreeOSMemory() // A child's peak starts at its parent's size.
+	for b.Loop() {
+		ours := measure(b, 1, lab.Binary(b), "explain", "pod", "app", "-f", file)
+		b.ReportMetric(size, "file-MiB")
+		b.ReportMetric(ours.cpuSeconds, "cpu-s")
+		b.ReportMetric(ours.peakMiB, "peak-MiB")
+		b.ReportMetric(ours.peakMiB/size, "peak/file")
+	}
+}
+
+// floor is how long the API server takes to send the nodes and pods to a client that throws them away.
+func (c *cluster) floor(b *testing.B) time.Duration {
+	b.Helper()
+	began := time.Now()
+	for _, path := range []string{nodesPath, "/api/v1/pods"} {
+		request, err := http.NewRequest(http.MethodGet, c.Server+path, nil)
+		lab.Must(b, err)
+		request.Header.Set("Accept", "application/vnd.kubernetes.protobuf")
+		response, err := c.client.Do(request)
+		lab.Must(b, err)
+		_, err = io.Copy(io.Discard, response.Body)
+		lab.Must(b, errors.Join(err, response.Body.Close()))
+	}
+	return time.Since(began)
+}
+
 func BenchmarkLive500(b *testing.B) { benchmarkLive(b, 500, true) }
 
 // At this size kubectl needs more memory than a test machine has to spare, so it is left out.
@@ -131,6 +169,7 @@ func benchmarkLive(b *testing.B, nodes int, againstKubectl bool) {
 	for b.Loop() {
 		ours := measure(b, 1, binary, "explain", "pod", "app", "--kubeconfig", c.Kubeconfig)
 		b.ReportMetric(ours.seconds, "s")
+		b.ReportMetric(c.floor(b).Seconds(), "server-s")
 		b.ReportMetric(ours.cpuSeconds, "cpu-s")
 		b.ReportMetric(ours.peakMiB, "peak-MiB")
 		if againstKubectl {

@@ -21,7 +21,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"nodevet/agent/placement"
 	"nodevet/deploy/e2e/internal/lab"
 )
 
@@ -67,11 +66,11 @@ func (w *world) compare(seed int, tally map[string]int) {
 		manifests[pod.Name], names[pod.Namespace] = string(data), append(names[pod.Namespace], pod.Name)
 		lab.Must(t, w.send(http.MethodPost, inNamespace(pod.Namespace, "pods"), pod))
 	}
-	answers := map[string][]*placement.Report{}
+	answers := map[string][]*answer{}
 	saved := save(t, strings.Join(slices.Collect(maps.Values(manifests)), "\n"))
 	for namespace, list := range names {
 		for source, args := range map[string][]string{"live": nil, "from files": {"-f", dump, "-f", saved}} {
-			var overview placement.Overview
+			var overview struct{ Pods []*answer }
 			w.Nodevet(t, slices.Concat([]string{"explain", "pod", "-o", "json", "-n", namespace}, list, args)...).JSON(t, &overview)
 			answers[source] = append(answers[source], overview.Pods...)
 		}
@@ -94,8 +93,8 @@ func (w *world) compare(seed int, tally map[string]int) {
 }
 
 // takers are the nodes that pass the scheduler's filters. Waiting for a provisioner comes after those.
-func takers(report *placement.Report) []string {
-	if len(report.Blockers) == 0 || slices.ContainsFunc(report.Blockers, func(b placement.Blocker) bool { return b.Kind != "volumeProvisioning" }) {
+func takers(report *answer) []string {
+	if len(report.Blockers) == 0 || slices.ContainsFunc(report.Blockers, func(b blocker) bool { return b.Kind != "volumeProvisioning" }) {
 		return report.Fits
 	}
 	var nodes []string
@@ -108,17 +107,17 @@ func takers(report *placement.Report) []string {
 }
 
 // count tallies lone blockers, since only those are proved by the scheduler's refusal.
-func count(report *placement.Report, tally map[string]int) {
-	tally[string(report.Verdict)]++
+func count(report *answer, tally map[string]int) {
+	tally[report.Verdict]++
 	if len(report.Blockers) > 0 {
-		tally[string(report.Blockers[0].Kind)]++
+		tally[report.Blockers[0].Kind]++
 		return
 	}
 	for _, node := range report.Nodes {
 		if len(node.Preempts) > 0 {
 			tally["preempts"]++
 		} else if len(node.Blockers) == 1 {
-			tally[string(node.Blockers[0].Kind)]++
+			tally[node.Blockers[0].Kind]++
 		}
 	}
 }
@@ -184,7 +183,7 @@ extenders: [{urlPrefix: %q, filterVerb: filter, preemptVerb: preempt, nodeCacheC
 	scheduler.Stderr = log
 	lab.Must(t, scheduler.Start())
 	defer func() { _, _ = scheduler.Process.Kill(), scheduler.Wait() }()
-	lab.Eventually(t, lab.Patience, func() error {
+	lab.Eventually(t, lab.Timeout, func() error {
 		var waiting corev1.PodList
 		w.Get(t, "/api/v1/pods?fieldSelector=spec.nodeName=", &waiting)
 		for _, pod := range waiting.Items {

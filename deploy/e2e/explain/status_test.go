@@ -12,7 +12,7 @@ import (
 
 	"nodevet/agent/findings"
 	"nodevet/deploy/e2e/internal/lab"
-	"nodevet/probes"
+	"nodevet/probes/health"
 )
 
 // BenchmarkStatus5000 is the worst case: every node fails, and its annotation is nearly full.
@@ -20,10 +20,10 @@ func BenchmarkStatus5000(b *testing.B) {
 	binary, c := lab.Binary(b), start(b)
 	found := findings.Findings{Time: time.Now(), HeartbeatSeconds: 3600}
 	for i := range 20 {
-		found.Occurrences = append(found.Occurrences, probes.Occurrence{Reason: "OOMKill", Count: i, Message: strings.Repeat("word ", 100)})
+		found.Occurrences = append(found.Occurrences, health.Occurrence{Reason: "OOMKill", Count: i, Message: strings.Repeat("word ", 100)})
 	}
-	for _, id := range probes.Signals()[:3] {
-		found.Checks = append(found.Checks, findings.Finding{Result: probes.Result{ID: id, Status: probes.Fail, Message: strings.Repeat("word ", 100)}})
+	for _, id := range health.Signals()[:3] {
+		found.Checks = append(found.Checks, findings.Finding{Result: health.Result{ID: id, Status: health.Fail, Message: strings.Repeat("word ", 100)}})
 	}
 	annotation, err := found.Encode()
 	lab.Must(b, err)

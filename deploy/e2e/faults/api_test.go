@@ -97,6 +97,13 @@ func (o outage) endure(t *testing.T, began time.Time) {
 		o.agent.AwaitBelief(t, "SystemTainted", corev1.ConditionUnknown)
 	}
 	time.Sleep(time.Until(began.Add(atLeast)))
+	// The metrics do not say which request has failed. A slow write may still be under way.
+	lab.Eventually(t, rig.Timeout, func() error {
+		if log := o.agent.Log(t); !strings.Contains(log, "cannot publish conditions") || !strings.Contains(log, "cannot record Events") {
+			return fmt.Errorf("the log is:\n%s", log)
+		}
+		return nil
+	})
 	log := o.agent.Log(t)
 	if lines := strings.Count(log, "cannot publish conditions"); lines != 1 {
 		t.Errorf("%d lines say that it cannot publish", lines)
@@ -111,14 +118,9 @@ func (o outage) endure(t *testing.T, began time.Time) {
 // requireCaughtUp checks that the Node and its Events give the times at which things happened.
 func (o outage) requireCaughtUp(t *testing.T, began, settled time.Time) {
 	t.Helper()
-	requireMeanwhile := func(what string, at time.Time) {
-		if at.Before(began.Truncate(time.Second)) || at.After(settled) {
-			t.Errorf("%s is dated %s, and happened between %s and %s", what, at, began, settled)
-		}
-	}
-	requireMeanwhile("the fault that stayed", o.history.Await(t, rig.PIDProblem, corev1.ConditionTrue).LastTransitionTime.Time)
+	o.awaitTransition(t, rig.PIDProblem, corev1.ConditionTrue, began, settled)
 	var events []corev1.Event
-	lab.Eventually(t, rig.Patience, func() error {
+	lab.Eventually(t, rig.Timeout, func() error {
 		if events = o.Events(t, o.agent.NodeName, rig.DiskProblem); len(events) < 2 {
 			return fmt.Errorf("the fault that passed has %d Events", len(events))
 		}
@@ -128,8 +130,23 @@ func (o outage) requireCaughtUp(t *testing.T, began, settled time.Time) {
 		t.Errorf("the fault that passed has the Events %v", events)
 	}
 	for _, event := range events {
-		requireMeanwhile(event.Reason, event.FirstTimestamp.Time)
+		lab.Must(t, between(event.Reason, event.FirstTimestamp.Time, began, settled))
 	}
 	o.agent.AwaitMetric(t, "nodevet_publish_failing", false)
-	requireMeanwhile("the recovery", o.history.Await(t, rig.DiskProblem, corev1.ConditionFalse).LastTransitionTime.Time)
+	o.awaitTransition(t, rig.DiskProblem, corev1.ConditionFalse, began, settled)
+}
+
+// awaitTransition waits for the time as well as the status, which the Node may have had from before.
+func (s *fixture) awaitTransition(t *testing.T, kind corev1.NodeConditionType, status corev1.ConditionStatus, from, to time.Time) {
+	t.Helper()
+	lab.Eventually(t, rig.Timeout, func() error {
+		return between(string(kind), s.history.Await(t, kind, status).LastTransitionTime.Time, from, to)
+	})
+}
+
+func between(what string, at, from, to time.Time) error {
+	if at.Before(from.Truncate(time.Second)) || at.After(to) {
+		return fmt.Errorf("%s is dated %s, and happened between %s and %s", what, at, from, to)
+	}
+	return nil
 }

@@ -80,14 +80,14 @@ func slowAndNumerousClients(t *testing.T, s *fixture) {
 	s.history.Await(t, rig.DiskProblem, corev1.ConditionTrue)
 
 	silent := conns[len(conns)-len(openings)]
-	lab.Must(t, silent.SetReadDeadline(time.Now().Add(rig.Patience)))
+	lab.Must(t, silent.SetReadDeadline(time.Now().Add(rig.Timeout)))
 	if _, err := silent.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
 		t.Errorf("the agent did not hang up on a client that says nothing: %v", err)
 	}
 	for _, conn := range conns {
 		_ = conn.Close()
 	}
-	lab.Eventually(t, rig.Patience, func() error {
+	lab.Eventually(t, rig.Timeout, func() error {
 		if held := s.agent.Usage(t).Descriptors; held > before.Descriptors+3 {
 			return fmt.Errorf("the agent holds %d descriptors, and held %d", held, before.Descriptors)
 		}

@@ -29,7 +29,7 @@ func TestVMClockSteps(t *testing.T) {
 	for _, step := range []time.Duration{2 * time.Hour, -4 * time.Hour} {
 		before := node.Condition(t, rig.DiskProblem).LastHeartbeatTime
 		node.Sh(t, fmt.Sprintf(`date --set="%+d seconds"`, int(step.Seconds())))
-		lab.Eventually(t, lab.Patience, func() error {
+		lab.Eventually(t, lab.Timeout, func() error {
 			if moved := node.Condition(t, rig.DiskProblem).LastHeartbeatTime.Sub(before.Time); (moved - step).Abs() > time.Hour {
 				return fmt.Errorf("the heartbeat has moved by %s after a step of %s", moved, step)
 			}

@@ -41,7 +41,7 @@ func credentialsRotate(t *testing.T, s *fixture) {
 	issueToken("new")
 	rig.Share(t, s.node, "certificate.kubeconfig", issueCertificate("new"))
 	s.Kubectl(t, "delete", "secret/old", "clusterrolebinding/old", "rolebinding/old")
-	lab.Eventually(t, rig.Patience, func() error { // The API server remembers a good token for some seconds.
+	lab.Eventually(t, rig.Timeout, func() error { // The API server remembers a good token for some seconds.
 		review := fmt.Sprintf("{apiVersion: authentication.k8s.io/v1, kind: TokenReview, spec: {token: %s}}", oldToken)
 		if s.TryKubectl(t, "---\n"+review, "create", "-f", "-", "-o", "jsonpath={.status.authenticated}").OK(t) == "true" {
 			return errors.New("the old token still works")

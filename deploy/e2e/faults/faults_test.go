@@ -38,12 +38,16 @@ func TestUnderFaults(t *testing.T) {
 			{"SlowAndNumerous", slowAndNumerousClients}, {"Garbage", garbageAnswers},
 		},
 		"credentials": {{"Rotation", credentialsRotate}},
+		"status":      {{"TwoCausesSilenced", twoCausesSilenced}, {"FullAnnotation", fullAnnotation}},
 		"exhausted": {
 			{"FileHandles", outOfFileHandles}, {"Disk", outOfDisk}, {"PIDs", outOfPIDs},
 		},
 		"memory": {{"OutOfMemory", outOfMemory}, {"HungMount", hungMount}},
 		"loops": {
 			{"OneCrash", oneCrash}, {"Runtime", runtimeCrashLoop}, {"Kubelet", kubeletCrashLoop}, {"Docker", dockerCrashLoop},
+		},
+		"restarts": {
+			{"ShortFault", shortFaultWhileThrottled}, {"KilledWhileAway", killedWhileAway},
 		},
 		"history": {{"TaintFight", taintFight}, {"Evictions", evictionLoop}},
 		"meddling": {

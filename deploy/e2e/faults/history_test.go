@@ -8,7 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"nodevet/agent/findings"
+	"nodevet/agent/conditions"
 	"nodevet/deploy/e2e/internal/lab"
 	"nodevet/deploy/e2e/internal/rig"
 )
@@ -32,7 +32,7 @@ func taintFight(t *testing.T, s *fixture) {
 		s.Kubectl(t, "taint", "node", name, fmt.Sprintf("contested=%d:PreferNoSchedule", i))
 		s.Kubectl(t, "patch", "node", name, "--field-manager=sync", "-p", base)
 	}
-	lab.Eventually(t, lab.Patience, func() error {
+	lab.Eventually(t, lab.Timeout, func() error {
 		var events corev1.EventList
 		s.Get(t, "/api/v1/namespaces/default/events?fieldSelector=reason=TaintReverted,involvedObject.name="+name, &events)
 		if len(events.Items) != 1 || events.Items[0].Count != rounds {
@@ -46,7 +46,7 @@ func evictionLoop(t *testing.T, s *fixture) {
 	s.start(t)
 	s.Apply(t, rig.DiskHog(s.node.Name))
 	s.node.AwaitCondition(t, rig.DiskProblem, corev1.ConditionTrue, "this has happened")
-	looping := s.node.AwaitCondition(t, findings.SystemTainted, corev1.ConditionTrue, "the fault keeps returning", "give the workload default/cart a limit")
+	looping := s.node.AwaitCondition(t, conditions.Tainted, corev1.ConditionTrue, "the fault keeps returning", "give the workload default/cart a limit")
 	t.Log(looping.Message)
 	s.Kubectl(t, "delete", "deployment", "cart")
 	s.history.Await(t, rig.DiskProblem, corev1.ConditionFalse)

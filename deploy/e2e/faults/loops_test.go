@@ -14,7 +14,7 @@ import (
 	"nodevet/agent/findings"
 	"nodevet/deploy/e2e/internal/lab"
 	"nodevet/deploy/e2e/internal/rig"
-	"nodevet/probes"
+	"nodevet/probes/health"
 )
 
 // crasher is how to kill a daemon, start it, and tell that it answers.
@@ -36,7 +36,7 @@ func (c crasher) run(t *testing.T, node *lab.Node) {
 func (c crasher) crash(t *testing.T, node *lab.Node) {
 	t.Helper()
 	// On a busy machine the agent may need a moment to find the new process. Its pidfd shows that it has.
-	lab.Eventually(t, lab.Patience, func() error {
+	lab.Eventually(t, lab.Timeout, func() error {
 		if found := node.Exec(t, "bash", "-c", `grep -qsx "Pid:.$(cat $0)" /proc/$(pgrep -nx nodevet-agent)/fdinfo/*`, c.pidFile); found.Exit != 0 {
 			return fmt.Errorf("the agent does not wait on the process in %s", c.pidFile)
 		}
@@ -47,9 +47,9 @@ func (c crasher) crash(t *testing.T, node *lab.Node) {
 }
 
 // awaitCount waits until the annotation counts so many occurrences of a reason.
-func (s *fixture) awaitCount(t *testing.T, reason probes.Reason, want int) {
+func (s *fixture) awaitCount(t *testing.T, reason health.Reason, want int) {
 	t.Helper()
-	lab.Eventually(t, lab.Patience, func() error {
+	lab.Eventually(t, lab.Timeout, func() error {
 		found, err := findings.FromNode(s.node.Object(t))
 		if found == nil || found.OccurrenceTotals[reason] != want {
 			return fmt.Errorf("want %d of %s in %+v (%w)", want, reason, found, err)
@@ -79,7 +79,7 @@ func (s *fixture) crashLoop(t *testing.T, daemon crasher, config string, kind co
 	s.agent = s.StartAgent(t, s.node, rig.Settings{Config: config + "intervals: {steady: 2s}\nholds: {recover: 1s}"})
 	s.agent.AwaitHealthy(t)
 	before, _ := findings.FromNode(s.node.Object(t))
-	crashed := probes.Reason(name + "Crashed")
+	crashed := health.Reason(name + "Crashed")
 	for range 4 {
 		daemon.crash(t, s.node)
 	}
@@ -116,7 +116,7 @@ func dockerCrashLoop(t *testing.T, s *fixture) {
 func (s *fixture) awaitOutput(t *testing.T, run func() string, phrases ...string) {
 	t.Helper()
 	var printed string
-	lab.Eventually(t, lab.Patience, func() error {
+	lab.Eventually(t, lab.Timeout, func() error {
 		printed = run()
 		flat := strings.Join(strings.Fields(printed), " ")
 		if slices.ContainsFunc(phrases, func(phrase string) bool { return !strings.Contains(flat, phrase) }) {

@@ -30,7 +30,7 @@ func (s *fixture) startWithFault(t *testing.T) rig.Change {
 // awaitRestored waits until the Node has the condition as it was, and the annotation.
 func (s *fixture) awaitRestored(t *testing.T, was rig.Change) {
 	t.Helper()
-	lab.Eventually(t, rig.Patience, func() error {
+	lab.Eventually(t, rig.Timeout, func() error {
 		node := s.node.Object(t)
 		got := findings.Condition(node, was.Type)
 		if got == nil || got.Status != was.Status || got.Reason != was.Reason || !got.LastTransitionTime.Equal(&was.LastTransitionTime) {
@@ -95,7 +95,7 @@ func twoAgents(t *testing.T, s *fixture) {
 
 func killedAtRandom(t *testing.T, s *fixture) {
 	raised := s.startWithFault(t)
-	lab.Eventually(t, rig.Patience, func() error {
+	lab.Eventually(t, rig.Timeout, func() error {
 		if events := s.Events(t, s.node.Name, rig.DiskProblem); len(events) == 0 || !strings.Contains(events[len(events)-1].Message, "now True") {
 			return errors.New("the fault has no Event yet")
 		}

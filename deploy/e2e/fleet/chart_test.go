@@ -10,6 +10,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/pod-security-admission/api"
+	"k8s.io/pod-security-admission/policy"
 	"sigs.k8s.io/yaml"
 
 	"nodevet/deploy/e2e/internal/lab"
@@ -67,7 +69,8 @@ func TestSchemaRefusesMistakes(t *testing.T) {
 		"image.pullPolicy=Sometimes": "pullPolicy",
 		"apiServer=10.0.0.1:6443":    "apiServer",
 		"config.forecastHorizn=2h":   "forecastHorizn",
-		"config.skip={nodfs}":        "/config/skip/0",
+		"config.skip={nodfs}":        `unknown check "nodfs"; did you mean "nodefs"?`,
+		"config.only={forwarding}":   `did you mean "kernel.forwarding"?`,
 		"config.profile=kubadm":      "/config/profile",
 		"config.intervals.fast=0s":   "/config/intervals/fast",
 		"config.holds.fail=5":        "/config/holds/fail",
@@ -117,9 +120,25 @@ func TestValuesReachBothDaemonSets(t *testing.T) {
 func TestEachPlatformCanBeSwitchedOff(t *testing.T) {
 	for _, platform := range []string{"linux", "windows"} {
 		manifest := render(t, "--set", platform+".enabled=false").OK(t)
-		if strings.Count(manifest, "kind: DaemonSet") != 1 || strings.Contains(manifest, "kubernetes.io/os: "+platform) {
+		if strings.Count(manifest, "serviceAccountName: nodevet\n") != 1 || strings.Contains(manifest, "kubernetes.io/os: "+platform) {
 			t.Errorf("%s.enabled=false gives:\n%s", platform, manifest)
 		}
+	}
+}
+
+func TestTheWitnessIsRestrictedAndCanBeSwitchedOff(t *testing.T) {
+	manifest := render(t, "--set", "witness.windowsImage=example.com/witness").OK(t)
+	evaluator, err := policy.NewEvaluator(policy.DefaultChecks(), nil)
+	lab.Must(t, err)
+	for _, name := range []string{"nodevet-witness", "nodevet-witness-windows"} {
+		pod := object[appsv1.DaemonSet](t, manifest, "DaemonSet", name).Spec.Template
+		results := evaluator.EvaluatePod(api.LevelVersion{Level: api.LevelRestricted, Version: api.LatestVersion()}, &pod.ObjectMeta, &pod.Spec)
+		if verdict := policy.AggregateCheckResults(results); !verdict.Allowed || *pod.Spec.AutomountServiceAccountToken {
+			t.Errorf("%s has a token, or is not restricted: %s", name, verdict.ForbiddenDetail())
+		}
+	}
+	if manifest := render(t, "--set", "witness.enabled=false").OK(t); strings.Contains(manifest, "witness") {
+		t.Errorf("witness.enabled=false gives:\n%s", manifest)
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"nodevet/agent/findings"
+	"nodevet/agent/conditions"
 	"nodevet/deploy/e2e/internal/lab"
 )
 
@@ -19,14 +19,16 @@ func TestAgentWorksWithNoCapabilitiesOnOneAddress(t *testing.T) {
 	cluster.LoadImage(t)
 	cluster.Apply(t, render(t, "--set-json", `linux.capabilities=[]`, "--set", "listen.address=$(NODE_IP)").OK(t))
 	node.AwaitAgent(t)
-	node.AwaitCondition(t, findings.SystemTainted, corev1.ConditionFalse)
-	for _, kind := range findings.ConditionTypes() {
-		// Whether the kernel's log needs a capability depends on this machine's kernel.dmesg_restrict.
-		lacksLog := (kind == "HostKernelProblem" || kind == "HostHardwareProblem") && node.Sh(t, "cat /proc/sys/kernel/dmesg_restrict") != "0\n"
-		if got := node.Condition(t, kind); lacksLog && got.Status == corev1.ConditionUnknown {
-			node.AwaitCondition(t, kind, corev1.ConditionUnknown, "the capability SYSLOG")
-		} else {
-			node.AwaitCondition(t, kind, corev1.ConditionFalse)
+	node.AwaitCondition(t, conditions.Tainted, corev1.ConditionFalse)
+	for _, kind := range []corev1.NodeConditionType{"HostMemoryProblem", "HostDiskProblem", "HostPIDProblem", conditions.Unfit} {
+		node.AwaitCondition(t, kind, corev1.ConditionFalse)
+	}
+	// It may not look into the daemons' processes, which is also how it finds their logs here.
+	node.AwaitCondition(t, "HostPreconditionProblem", corev1.ConditionUnknown, "SYS_PTRACE")
+	node.AwaitCondition(t, "HostKubeletProblem", corev1.ConditionUnknown, "logs:")
+	for _, kind := range conditions.Types() {
+		if got := node.Condition(t, kind); got.Status == corev1.ConditionTrue {
+			t.Errorf("a healthy node has %+v", got)
 		}
 	}
 	if _, err := node.Get("/metrics"); err != nil {

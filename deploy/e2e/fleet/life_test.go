@@ -13,6 +13,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"nodevet/agent/conditions"
 	"nodevet/agent/findings"
 	"nodevet/deploy/e2e/internal/lab"
 )
@@ -73,7 +74,7 @@ func install(t *testing.T, cluster *lab.Lab, nodes ...*lab.Node) {
 	cluster.Kubectl(t, "label", "namespace", "nodevet", "pod-security.kubernetes.io/enforce=privileged")
 	helm(t, cluster, "install", "nodevet", chart, "--wait", "--set", "config.forecastHorizon=5m")
 	for _, node := range nodes {
-		for _, kind := range findings.ConditionTypes() {
+		for _, kind := range conditions.Types() {
 			node.AwaitCondition(t, kind, corev1.ConditionFalse)
 		}
 	}
@@ -81,13 +82,15 @@ func install(t *testing.T, cluster *lab.Lab, nodes ...*lab.Node) {
 
 func upgrade(t *testing.T, cluster *lab.Lab, node *lab.Node) {
 	t.Helper()
-	node.AwaitCondition(t, findings.SystemTainted, corev1.ConditionTrue)
+	node.AwaitCondition(t, conditions.Tainted, corev1.ConditionTrue)
+	// The full disk has evicted the witness, which changes one more condition a little later.
+	node.AwaitCondition(t, conditions.PodNetwork, corev1.ConditionUnknown)
 	before, old := transitions(node.Object(t)), node.AwaitAgent(t).UID
 	helm(t, cluster, "upgrade", "nodevet", chart, "--reuse-values", "--set", "config.intervals.slow=4m")
 	if limit := cluster.Kubectl(t, "get", "-n", "nodevet", "daemonset/nodevet", "-o", "jsonpath={.spec..maxUnavailable}"); limit != "2" {
 		t.Errorf("maxUnavailable is %s, want one for the live node and one for the dead", limit)
 	}
-	lab.Eventually(t, lab.Patience, func() error {
+	lab.Eventually(t, lab.Timeout, func() error {
 		if node.AwaitAgent(t).UID == old {
 			return fmt.Errorf("a config change has not replaced pod %s", old)
 		}
@@ -104,7 +107,7 @@ func upgrade(t *testing.T, cluster *lab.Lab, node *lab.Node) {
 // transitions lists our conditions, each with its status and the time at which it took it.
 func transitions(node *corev1.Node) []string {
 	var lines []string
-	for _, kind := range findings.ConditionTypes() {
+	for _, kind := range conditions.Types() {
 		if condition := findings.Condition(node, kind); condition != nil {
 			lines = append(lines, fmt.Sprint(kind, "=", condition.Status, " since ", condition.LastTransitionTime))
 		}
@@ -145,7 +148,7 @@ func uninstall(t *testing.T, cluster *lab.Lab, nodes ...*lab.Node) {
 		}
 		return nil
 	})
-	if left := cluster.Kubectl(t, "get", "clusterroles,clusterrolebindings,serviceaccounts,jobs", "--all-namespaces", "--selector", "app.kubernetes.io/name=nodevet", "-o", "name"); left != "" {
+	if left := cluster.Kubectl(t, "get", "clusterroles,clusterrolebindings,serviceaccounts,jobs,priorityclasses", "--all-namespaces", "--selector", "app.kubernetes.io/name=nodevet", "-o", "name"); left != "" {
 		t.Errorf("the release leaves behind:\n%s", left)
 	}
 }

@@ -64,7 +64,7 @@ func (p *pager) about(node string) []string {
 
 func (p *pager) await(t *testing.T, node, prefix string) {
 	t.Helper()
-	lab.Eventually(t, lab.Patience, func() error {
+	lab.Eventually(t, lab.Timeout, func() error {
 		if got := p.about(node); !slices.ContainsFunc(got, func(line string) bool { return strings.HasPrefix(line, prefix) }) {
 			return fmt.Errorf("the notifications about %s are %q, want %q", node, got, prefix)
 		}
@@ -134,7 +134,7 @@ func awaitReady(t *testing.T, cluster *lab.Lab, address string) {
 func awaitSeries(t *testing.T, cluster *lab.Lab, query string) {
 	t.Helper()
 	overTime := url.Values{"query": {"count_over_time((" + query + ")[15m:2s])"}}
-	lab.Eventually(t, lab.Patience, func() error {
+	lab.Eventually(t, lab.Timeout, func() error {
 		body, err := lab.Fetch(cluster.Client(), "http://"+prometheusAddress+"/api/v1/query?"+overTime.Encode())
 		if err != nil {
 			t.Fatal(err)

@@ -60,7 +60,7 @@ func accountHoldsNothingElse(t *testing.T, cluster *lab.Lab, own *lab.Node) {
 	for _, call := range []string{
 		"PATCH nodes/w1", "PUT nodes/w1", "DELETE nodes/w1", "GET nodes/w1/proxy/healthz",
 		"GET namespaces/nodevet/secrets", "GET pods", "POST namespaces/nodevet/pods", "DELETE namespaces/nodevet/pods",
-		"POST namespaces/kube-system/events",
+		"POST namespaces/kube-system/events", "GET namespaces/default/pods", "PATCH namespaces/nodevet/configmaps/nodevet",
 	} {
 		agent.expect(t, call, "{}", `nodevet:nodevet\" cannot`)
 	}
@@ -104,8 +104,8 @@ func policyConfinesTheAgent(t *testing.T, cluster *lab.Lab, own *lab.Node) {
 func processIsConfined(t *testing.T, node *lab.Node) {
 	t.Helper()
 	process := node.Sh(t, `cd /proc/$(pgrep -x nodevet-agent); cat status; awk '$2 == "/" { print "root", $4 }' mounts`)
-	const readSearchPtraceAndSyslog = "0000000400080004"
-	for _, want := range []string{"CapEff:\t" + readSearchPtraceAndSyslog, "NoNewPrivs:\t1", "Seccomp:\t2", "root ro,"} {
+	const readSearchNetAdminPtraceAndSyslog = "0000000400081004"
+	for _, want := range []string{"CapEff:\t" + readSearchNetAdminPtraceAndSyslog, "NoNewPrivs:\t1", "Seccomp:\t2", "root ro,"} {
 		if !strings.Contains(process, want) {
 			t.Errorf("no %q in:\n%s", want, process)
 		}

@@ -13,7 +13,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"nodevet/agent/findings"
+	"nodevet/agent/conditions"
 	"nodevet/deploy/e2e/internal/lab"
 )
 
@@ -30,7 +30,7 @@ func TestUpgradeFromTheReleaseAndBack(t *testing.T) {
 	startPrometheus(t, cluster)
 	startScraper(t, cluster)
 	repair := node.FillDisk(t)
-	node.AwaitCondition(t, findings.SystemTainted, corev1.ConditionTrue, "/var/lib/filler")
+	node.AwaitCondition(t, conditions.Tainted, corev1.ConditionTrue, "/var/lib/filler")
 	received.await(t, "w1", "firing NodevetHostDiskProblem")
 	released, events := transitions(node.Object(t)), warningCount(t, cluster)
 
@@ -46,7 +46,7 @@ func TestUpgradeFromTheReleaseAndBack(t *testing.T) {
 	// change has the other version's binary read what the new agent writes.
 	change := func(version, reader string, command ...string) {
 		helm(t, cluster, command...)
-		lab.Eventually(t, lab.Patience, func() error {
+		lab.Eventually(t, lab.Timeout, func() error {
 			lab.Must(t, undisturbed())
 			page, err := node.Get("/metrics")
 			if !strings.Contains(page, `version="`+version+`"`) || !strings.Contains(page, "\nnodevet_publish_writes_total") || strings.Contains(page, "_writes_total 0") {
@@ -60,16 +60,20 @@ func TestUpgradeFromTheReleaseAndBack(t *testing.T) {
 			t.Errorf("the annotation of %s was not understood: %s", version, explained)
 		}
 	}
-	// With --reuse-values the templates get none of the values that have been added since.
-	change(lab.Version(t), release.Binary, "upgrade", "nodevet", chart, "--reuse-values", "--set-string", "image.tag="+lab.Version(t))
-	if got := transitions(node.Object(t)); len(got) != len(findings.ConditionTypes()) {
+	stale := lab.Run(t, exec.Command("helm", "upgrade", "nodevet", chart, "--reuse-values", "--kubeconfig", cluster.Kubeconfig, "--namespace", "nodevet"))
+	if stale.Exit == 0 || !strings.Contains(stale.Stderr, "--namespace nodevet --reset-then-reuse-values") {
+		t.Fatalf("the release's defaults were not refused: %s", stale)
+	}
+	render(t, "--values", filepath.Join(release.Dir, "deploy/chart/values.yaml")).OK(t)
+	change(lab.Version(t), release.Binary, "upgrade", "nodevet", chart, "--reset-then-reuse-values", "--set-string", "image.tag="+lab.Version(t))
+	if got := transitions(node.Object(t)); len(got) != len(conditions.Types()) {
 		t.Errorf("after the upgrade the conditions are %q", got)
 	}
 	change(lab.ReleasedCommit, lab.Binary(t), "rollback", "nodevet")
 
 	// This is the manual's way to remove the conditions that the release does not know.
 	cluster.Nodevet(t, "cleanup", "w1").OK(t)
-	lab.Eventually(t, lab.Patience, func() error {
+	lab.Eventually(t, lab.Timeout, func() error {
 		if got := transitions(node.Object(t)); !slices.Equal(got, released) {
 			return fmt.Errorf("the conditions are %q, and were %q", got, released)
 		}

@@ -50,11 +50,11 @@ func TestABadUpgradeStopsEarly(t *testing.T) {
 			return nil
 		}
 	}
-	lab.Eventually(t, lab.Patience, await(1))
+	lab.Eventually(t, lab.Timeout, await(1))
 	lab.Consistently(t, 5*time.Second, await(1))
 
 	helm(t, cluster, "upgrade", "nodevet", chart, "--set", "config.forecastHorizon=2h")
-	lab.Eventually(t, lab.Patience, await(0))
+	lab.Eventually(t, lab.Timeout, await(0))
 	w1.AwaitAgent(t)
 	w2.AwaitAgent(t)
 }

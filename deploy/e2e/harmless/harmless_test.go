@@ -13,7 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"nodevet/deploy/e2e/internal/lab"
-	"nodevet/probes"
+	"nodevet/probes/health"
 )
 
 type node struct{ *lab.Node }
@@ -29,9 +29,9 @@ func TestLookingDoesNoHarm(t *testing.T) {
 }
 
 // result runs a command that prints a report, and returns one check's result.
-func (n node) result(t *testing.T, id probes.ID, command ...string) probes.Result {
+func (n node) result(t *testing.T, id health.ID, command ...string) health.Result {
 	t.Helper()
-	var report probes.Report
+	var report health.Report
 	n.Exec(t, append(command, "--only", string(id), "-o", "json")...).JSON(t, &report)
 	return report.Checks[0]
 }
@@ -42,22 +42,22 @@ func (n node) idleDocker(t *testing.T) {
 		--containerd /run/containerd/containerd.sock </dev/null &>/lab/dockerd.log & echo $! >/run/activator
 		until [[ -S /run/docker.sock ]]; do sleep 0.1; done`,
 		`kill $(</run/activator); while [[ -e /proc/$(</run/activator)/exe ]]; do sleep 0.1; done; rm -f /run/docker.sock`)
-	expect := func(want probes.Status) {
+	expect := func(want health.Status) {
 		t.Helper()
 		for _, command := range [][]string{{binary, "check"}, {binary, "preflight"}, {"setpriv", "--bounding-set", "-all", binary, "check"}} {
-			if got := n.result(t, probes.DockerEngine, command...); got.Status != want {
+			if got := n.result(t, health.DockerEngine, command...); got.Status != want {
 				t.Errorf("%q: want %s, got %+v", command, want, got)
 			}
 		}
 	}
-	expect(probes.Skip)
+	expect(health.Skip)
 	n.Nodevet(t, "check")
 	n.Nodevet(t, "preflight")
 	if holder := n.Sh(t, "cat /proc/$(</run/activator)/comm"); strings.Contains(holder, "dockerd") {
 		t.Fatal("looking has started Docker")
 	}
 	n.Sh(t, "docker version")
-	expect(probes.Pass)
+	expect(health.Pass)
 }
 
 func (n node) leftoverSockets(t *testing.T) {
@@ -65,12 +65,12 @@ func (n node) leftoverSockets(t *testing.T) {
 	repair := n.Fault(t, `mkdir -p /run/crio; setsid socat UNIX-LISTEN:/run/crio/crio.sock,fork /dev/null </dev/null &>/dev/null & echo $! >/run/crio/pid
 		until [[ -S /run/crio/crio.sock ]]; do sleep 0.1; done`, `kill -KILL $(</run/crio/pid); while [[ -e /proc/$(</run/crio/pid)/exe ]]; do sleep 0.1; done`)
 	n.Fault(t, `sed -i 's/^containerRuntimeEndpoint/#&/' /lab/kubelet.yaml`, `sed -i 's/^#containerRuntimeEndpoint/containerRuntimeEndpoint/' /lab/kubelet.yaml; rm -r /run/crio`)
-	if got := n.result(t, probes.RuntimeHealth, binary, "preflight", "--profile", "kubeadm"); got.Reason != "SeveralRuntimes" {
+	if got := n.result(t, health.RuntimeHealth, binary, "preflight", "--profile", "kubeadm"); got.Reason != "SeveralRuntimes" {
 		t.Errorf("with two live sockets: %+v", got)
 	}
 	repair()
 	for _, command := range []string{"preflight", "check"} {
-		if got := n.result(t, probes.RuntimeHealth, binary, command, "--profile", "kubeadm"); got.Status != probes.Pass || got.Facts.Name != "containerd" {
+		if got := n.result(t, health.RuntimeHealth, binary, command, "--profile", "kubeadm"); got.Status != health.Pass || got.Facts.Name != "containerd" {
 			t.Errorf("%s beside a dead socket: %+v", command, got)
 		}
 	}
@@ -78,7 +78,7 @@ func (n node) leftoverSockets(t *testing.T) {
 
 func (n node) availableMiB(t *testing.T) int64 {
 	t.Helper()
-	return n.result(t, probes.MemoryAvailable, n.Install(t), "check").Facts.Available >> 20
+	return n.result(t, health.MemoryAvailable, n.Install(t), "check").Facts.Available >> 20
 }
 
 // scans has more files than the node has memory to cache: 200,000 take about 260 MiB.
@@ -91,10 +91,10 @@ func (n node) scans(t *testing.T) {
 	n.WriteFile(t, "/lab/warn.yaml", "apiVersion: nodevet/v1\nwarningMargins: {nodefs.available: 100%, nodefs.inodesFree: 100%}\n")
 	check := []string{n.Install(t), "check", "--config", "/lab/warn.yaml"}
 	for range 6 {
-		if got := n.result(t, probes.NodeFSAvailable, check...); got.Facts.Usage == nil || got.Facts.Usage.Incomplete == "" {
+		if got := n.result(t, health.NodeFSAvailable, check...); got.Facts.Usage == nil || got.Facts.Usage.Incomplete == "" {
 			t.Fatalf("want a scan that stops early, got %+v", got)
 		}
-		t.Log(n.result(t, probes.NodeFSInodesFree, check...).Message)
+		t.Log(n.result(t, health.NodeFSInodesFree, check...).Message)
 		available := n.availableMiB(t)
 		if t.Logf("%d MiB are available", available); available < (start+threshold)/2 {
 			t.Fatal("the scans have taken over half of the headroom")
@@ -110,8 +110,8 @@ func (n node) hungDirectory(t *testing.T) {
 		setsid sleep 3600 </dev/null &>/dev/null & echo $! >/run/server`, `kill $(</run/server); sleep 1; umount -cl /var/lib/kubelet`)
 	agent := lab.Background(t, n.Command(binary, "agent", "--kubeconfig", "/lab/kubelet.kubeconfig"))
 	began := time.Now()
-	got := n.result(t, probes.NodeFSAvailable, "timeout", "-s", "KILL", "60", binary, "check")
-	if t.Logf("after %s: %s", time.Since(began), got.Message); got.Status != probes.Fail || got.Reason != "FilesystemHung" {
+	got := n.result(t, health.NodeFSAvailable, "timeout", "-s", "KILL", "60", binary, "check")
+	if t.Logf("after %s: %s", time.Since(began), got.Message); got.Status != health.Fail || got.Reason != "FilesystemHung" {
 		t.Errorf("got %+v", got)
 	}
 	n.AwaitCondition(t, "HostDiskProblem", corev1.ConditionTrue, "/var/lib/kubelet", "hung")

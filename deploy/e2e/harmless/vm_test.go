@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"nodevet/deploy/e2e/internal/lab"
-	"nodevet/probes"
+	"nodevet/probes/health"
 )
 
 func TestVMUnderSystemd(t *testing.T) {
@@ -33,19 +33,19 @@ func (n node) stoppedDaemon(t *testing.T) {
 	n.WriteFile(t, "/etc/systemd/system/cri-docker.service", "[Service]\nExecStart=/usr/local/bin/cri-dockerd /run/containerd/containerd.sock\n")
 	n.Sh(t, "cp /lib/systemd/systemd-socket-proxyd /usr/local/bin/cri-dockerd; systemctl daemon-reload; systemctl start cri-docker.socket cri-docker")
 	n.Fault(t, n.Install(t)+" service install --cri-endpoint unix:///var/run/cri-dockerd.sock", n.Install(t)+" service uninstall")
-	await := func(status probes.Status) {
+	await := func(status health.Status) {
 		t.Helper()
-		lab.Eventually(t, lab.Patience, func() error {
+		lab.Eventually(t, lab.Timeout, func() error {
 			return n.Exec(t, "sh", "-c", `busybox wget -qO- 127.0.0.1:20260/metrics | grep -F "$0"`,
 				`{check="runtime.health",status="`+string(status)+`"} 1`).Err()
 		})
 	}
-	await(probes.Pass)
+	await(health.Pass)
 	n.Sh(t, "systemctl stop cri-docker")
-	await(probes.Skip)
+	await(health.Skip)
 	if state := strings.TrimSpace(n.Exec(t, "systemctl", "is-active", "cri-docker").Stdout); state != "inactive" {
 		t.Errorf("after `systemctl stop`, the daemon is %s", state)
 	}
 	n.Sh(t, "systemctl start cri-docker")
-	await(probes.Pass)
+	await(health.Pass)
 }

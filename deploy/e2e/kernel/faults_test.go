@@ -5,7 +5,7 @@ package kernel
 import (
 	corev1 "k8s.io/api/core/v1"
 
-	"nodevet/probes"
+	"nodevet/probes/health"
 )
 
 // fault is one that the VM's kernel really has. Its records are a fixture of the same name.
@@ -15,11 +15,11 @@ type fault struct {
 	setup, monitor, induce, pod string
 	// record is a part of the record from which the time to report is measured. Without one, only a counter shows the fault.
 	record  string
-	reason  probes.Reason
+	reason  health.Reason
 	subject string
 	// says are phrases of the message, and besides the other reasons that the fault brings with it.
 	says    []string
-	besides []probes.Reason
+	besides []health.Reason
 	// condition must turn True, and turn False after undo if clears is set. No other may change.
 	condition corev1.NodeConditionType
 	clears    bool
@@ -89,20 +89,21 @@ var passing = []fault{{
 	undo: "fsfreeze -u /mnt/frozen; sleep 5; sysctl -q kernel.hung_task_warnings=10 kernel.hung_task_timeout_secs=120; discard frozen",
 }, {
 	name: "ext4-error", record: "EXT4-fs error", reason: "FilesystemFailed", subject: "dm-0", says: []string{"mounted at /mnt/e", "neither the kubelet nor"},
-	setup: "disk e 16 'ext4 -q' errors=remount-ro", induce: "echo lab >/sys/fs/ext4/dm-0/trigger_fs_error", undo: "discard e",
+	besides: []health.Reason{"FilesystemError"},
+	setup:   "disk e 16 'ext4 -q' errors=remount-ro", induce: "echo lab >/sys/fs/ext4/dm-0/trigger_fs_error", undo: "discard e",
 }, {
-	name: "ext4-dead-disk", record: "Aborting journal", reason: "FilesystemFailed", subject: "dm-0", besides: []probes.Reason{"DiskError", "FilesystemError"},
+	name: "ext4-dead-disk", record: "Aborting journal", reason: "FilesystemFailed", subject: "dm-0", besides: []health.Reason{"DiskError", "FilesystemError"},
 	setup:  "disk d 16 'ext4 -q' errors=remount-ro",
 	induce: "fail d; dd if=/dev/zero of=/mnt/d/x bs=4k count=2 conv=fsync status=none || :; touch /mnt/d/y || :", undo: "discard d",
 }, {
 	name: "xfs-shutdown", record: "Shutting down", reason: "FilesystemFailed", subject: "dm-0", says: []string{"mounted at /mnt/x"},
 	setup: "disk x 320 'xfs -q'", induce: "mountpoint -q /mnt/x; poke shutdown /mnt/x", undo: "discard x",
 }, {
-	name: "xfs-dead-disk", record: "due to log error", reason: "FilesystemFailed", subject: "dm-0", besides: []probes.Reason{"DiskError", "FilesystemError"},
+	name: "xfs-dead-disk", record: "due to log error", reason: "FilesystemFailed", subject: "dm-0", besides: []health.Reason{"DiskError", "FilesystemError"},
 	setup: "disk x 320 'xfs -q'; touch /mnt/x/a", induce: "fail x; touch /mnt/x/b || :; sync -f /mnt/x || :", undo: "discard x",
 }, {
 	name: "btrfs-dead-disk", record: "forced readonly", reason: "FilesystemFailed", subject: "dm-0", says: []string{"mounted at /mnt/b"},
-	besides: []probes.Reason{"DiskError", "KernelWarning"},
+	besides: []health.Reason{"DiskError", "FilesystemError", "KernelWarning"},
 	setup:   "disk b 128 'btrfs -q'", induce: "fail b; touch /mnt/b/x || :; sync -f /mnt/b || :", undo: "discard b",
 }, {
 	name: "scsi-medium", record: "critical medium", reason: "DiskMediumError", subject: "sda", says: []string{"nothing is mounted"}, hardware: true,
@@ -116,7 +117,7 @@ var passing = []fault{{
 	name: "nvme-read", record: "error, dev nvme", reason: "DiskMediumError", subject: "nvme0n1", hardware: true,
 	induce: "dd if=/dev/nvme0n1 of=/dev/null bs=512 skip=23456 count=1 iflag=direct status=none || :",
 }, {
-	name: "nvme-timeout", record: "timeout, aborting", reason: "DiskTimeout", subject: "nvme0", besides: []probes.Reason{"DiskError"}, hardware: true,
+	name: "nvme-timeout", record: "timeout, aborting", reason: "DiskTimeout", subject: "nvme0", besides: []health.Reason{"DiskError"}, hardware: true,
 	setup: "echo 2000 >/sys/block/nvme0n1/queue/io_timeout", monitor: "block_set_io_throttle nv 0 1000 0 0 0 0",
 	induce: "dd if=/dev/nvme0n1 of=/dev/null bs=4k count=2 iflag=direct status=none || :",
 }, {

@@ -28,7 +28,7 @@ func TestFaultsOfANodeThatIsAContainer(t *testing.T) {
 	node.AwaitCondition(t, "HostKernelProblem", corev1.ConditionFalse)
 
 	runPod(t, l, "greedy", oomPod)
-	lab.Eventually(t, lab.Patience, func() error {
+	lab.Eventually(t, lab.Timeout, func() error {
 		events := l.Kubectl(t, "get", "events", "--field-selector", "reason=OOMKill", "-o", "jsonpath={.items[*].message}")
 		if !strings.Contains(events, "container app of pod default/greedy") || !strings.Contains(events, "own memory limit of 24 MiB") {
 			return fmt.Errorf("the Events say %q", events)
@@ -40,7 +40,7 @@ func TestFaultsOfANodeThatIsAContainer(t *testing.T) {
 	node.Sh(t, `findmnt -no SOURCE /var/lib | grep -q ^/dev/loop
 		perl -e 'open D, "/var/lib"; ioctl(D, 0x8004587d, $flag = pack "I", 1) or die $!'`)
 	node.AwaitCondition(t, "HostDiskProblem", corev1.ConditionTrue, "mounted at /var/lib", "shut down")
-	withoutLog := node.Nodevet(t, "check", "--only", "nodefs,kubelet.directory")
+	withoutLog := node.Nodevet(t, "check", "--only", "nodefs,kubelet.directory", "-o", "wide")
 	if withoutLog.Exit != 1 || !strings.Contains(withoutLog.Stdout, "has shut down") || strings.Contains(withoutLog.Stdout, "is on a writable") {
 		t.Error(withoutLog)
 	}

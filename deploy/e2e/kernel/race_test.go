@@ -38,7 +38,7 @@ var racedFaults = []racedFault{{
 	induce: "systemd-run -q -u toucher-$try /var/hung$try /mnt/frozen/x",
 	undo:   "fsfreeze -u /mnt/frozen; sysctl -q kernel.hung_task_timeout_secs=120",
 }, {
-	name: "A filesystem fails", record: "EXT4-fs error", ours: "FilesystemFailed", theirs: "Ext4Error",
+	name: "A filesystem fails", record: "EXT4-fs error", ours: "FilesystemError", theirs: "Ext4Error",
 	setup:  "disk e$try 16 'ext4 -q' errors=remount-ro; udevadm settle",
 	induce: "echo lab >/sys/fs/ext4/$(basename $(realpath /dev/mapper/e$try))/trigger_fs_error",
 }}

@@ -18,7 +18,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"nodevet/deploy/e2e/internal/lab"
-	"nodevet/probes"
+	"nodevet/probes/health"
 )
 
 var (
@@ -77,7 +77,7 @@ func (v vm) testRootFailure(t *testing.T) {
 	}
 	// Where programs still start, the checks that do not read the log must see it too.
 	if v.Exec(t, "true").Exit == 0 {
-		out := v.Nodevet(t, "check", "--only", "nodefs,kubelet.directory")
+		out := v.Nodevet(t, "check", "--only", "nodefs,kubelet.directory", "-o", "wide")
 		if t.Log(out); out.Exit != 1 || strings.Contains(out.Stdout, "is on a writable") {
 			t.Fail()
 		}
@@ -103,14 +103,18 @@ func (v vm) test(t *testing.T, f fault) {
 			t.Logf("the kernel logged:\n%s", v.records(t, from))
 		}
 	}()
-	lab.Eventually(t, 90*time.Second, func() error { return v.countsRoseBy(t, before, map[probes.Reason]int{f.reason: 1}, f.besides...) })
+	lab.Eventually(t, 90*time.Second, func() error { return v.countsRoseBy(t, before, map[health.Reason]int{f.reason: 1}, f.besides...) })
 	records := v.records(t, from)
 	v.save(t, f.name, records)
-	seen := v.latest(t, f.reason)
-	t.Logf("%s %s: %s", seen.Reason, seen.Subject, seen.Message)
-	if f.subject != "" && seen.Subject != f.subject || slices.ContainsFunc(f.says, func(phrase string) bool { return !strings.Contains(seen.Message, phrase) }) {
-		t.Errorf("want the subject %q and the phrases %q", f.subject, f.says)
-	}
+	// The first report may come before the lines that say more.
+	lab.Eventually(t, time.Minute, func() error {
+		seen := v.latest(t, f.reason)
+		if f.subject != "" && seen.Subject != f.subject || slices.ContainsFunc(f.says, func(phrase string) bool { return !strings.Contains(seen.Message, phrase) }) {
+			return fmt.Errorf("got %s: %s, want the subject %q and the phrases %q", seen.Subject, seen.Message, f.subject, f.says)
+		}
+		t.Logf("%s %s: %s", seen.Reason, seen.Subject, seen.Message)
+		return nil
+	})
 	if f.condition != "" {
 		t.Log(v.AwaitCondition(t, f.condition, corev1.ConditionTrue).Message)
 	}
@@ -119,7 +123,7 @@ func (v vm) test(t *testing.T, f fault) {
 		if turned := slices.DeleteFunc(v.trueConditions(t), func(c corev1.NodeConditionType) bool { return c == f.condition || slices.Contains(wasTrue, c) }); len(turned) > 0 {
 			return fmt.Errorf("%s turned True: %s", turned, v.Condition(t, turned[0]).Message)
 		}
-		return v.countsRoseBy(t, before, map[probes.Reason]int{f.reason: 1}, f.besides...)
+		return v.countsRoseBy(t, before, map[health.Reason]int{f.reason: 1}, f.besides...)
 	})
 	if f.record != "" {
 		t.Logf("reported %s after its record", v.delay(t, f, records).Round(10*time.Millisecond))
@@ -154,7 +158,7 @@ func (v vm) testFlood(t *testing.T) {
 	took := v.Sh(t, helpers+`SECONDS=0; kernel what=flood count=100000 & sleep 1
 		systemd-run -q --wait -u hidden -p MemoryMax=20M poke eat 60 || :; wait; echo -n $SECONDS`)
 	expect := func() error {
-		return v.countsRoseBy(t, before, map[probes.Reason]int{"OOMKill": 1}, "DiskError", "KernelLogOverrun")
+		return v.countsRoseBy(t, before, map[health.Reason]int{"OOMKill": 1}, "DiskError", "KernelLogOverrun")
 	}
 	lab.Eventually(t, 90*time.Second, expect)
 	lab.Consistently(t, 5*time.Second, expect)
@@ -187,7 +191,7 @@ func (v vm) testRestart(t *testing.T) {
 	v.Sh(t, "systemd-run -q --wait -u unseen -p MemoryMax=20M poke eat 60 || :")
 	v.lab.Kubectl(t, "label", "node", v.Name, "away=yes")
 	v.AwaitAgent(t)
-	expect := func() error { return v.countsRoseBy(t, before, map[probes.Reason]int{"OOMKill": 1}) }
+	expect := func() error { return v.countsRoseBy(t, before, map[health.Reason]int{"OOMKill": 1}) }
 	lab.Eventually(t, time.Minute, expect)
 	lab.Consistently(t, 15*time.Second, expect)
 	for _, old := range was {
@@ -204,7 +208,7 @@ func (v vm) testPanic(t *testing.T) {
 	boot := v.Sh(t, bootID)
 	v.Sh(t, "journalctl --sync; sync; sysctl -q kernel.panic=1; systemd-run -q --on-active=2 --timer-property=AccuracySec=1 sh -c 'echo c >/proc/sysrq-trigger'")
 	time.Sleep(20 * time.Second) // A connection that the panic cuts would never end.
-	lab.Eventually(t, 2*lab.Patience, func() error {
+	lab.Eventually(t, 2*lab.Timeout, func() error {
 		if now := v.Exec(t, "sh", "-c", bootID); now.Exit != 0 || now.Stdout == boot {
 			return fmt.Errorf("not yet restarted: %s", now)
 		}
@@ -212,7 +216,7 @@ func (v vm) testPanic(t *testing.T) {
 	})
 	v.Sh(t, "svc start containerd; svc start kubelet")
 	v.awaitHealthy(t)
-	lab.Eventually(t, lab.Patience, func() error {
+	lab.Eventually(t, lab.Timeout, func() error {
 		if _, err := v.Get("/readyz"); err != nil {
 			return err
 		}
@@ -242,7 +246,7 @@ func (v vm) trueConditions(t *testing.T) (found []corev1.NodeConditionType) {
 
 func (v vm) metrics(t *testing.T) (text string) {
 	t.Helper()
-	lab.Eventually(t, lab.Patience, func() (err error) {
+	lab.Eventually(t, lab.Timeout, func() (err error) {
 		text, err = v.Get("/metrics")
 		return err
 	})
@@ -251,18 +255,18 @@ func (v vm) metrics(t *testing.T) (text string) {
 
 var totalLine = regexp.MustCompile(`(?m)^nodevet_occurrences_total\{reason="(\w+)"\} (\S+)`)
 
-func (v vm) totals(t *testing.T) map[probes.Reason]int {
+func (v vm) totals(t *testing.T) map[health.Reason]int {
 	t.Helper()
-	totals := map[probes.Reason]int{}
+	totals := map[health.Reason]int{}
 	for _, line := range totalLine.FindAllStringSubmatch(v.metrics(t), -1) {
 		count, _ := strconv.ParseFloat(line[2], 64)
-		totals[probes.Reason(line[1])] = int(count)
+		totals[health.Reason(line[1])] = int(count)
 	}
 	return totals
 }
 
 // countsRoseBy requires every count to have risen by just what is wanted, but for those of some reasons.
-func (v vm) countsRoseBy(t *testing.T, before, want map[probes.Reason]int, except ...probes.Reason) error {
+func (v vm) countsRoseBy(t *testing.T, before, want map[health.Reason]int, except ...health.Reason) error {
 	for reason, count := range v.totals(t) {
 		if rise := count - before[reason]; rise != want[reason] && !slices.Contains(except, reason) {
 			return fmt.Errorf("%s rose by %d, want %d", reason, rise, want[reason])
@@ -271,7 +275,7 @@ func (v vm) countsRoseBy(t *testing.T, before, want map[probes.Reason]int, excep
 	return nil
 }
 
-func (v vm) status(t *testing.T) (report probes.Report) {
+func (v vm) status(t *testing.T) (report health.Report) {
 	t.Helper()
 	text, err := v.GetLocal(t, "/status")
 	lab.Must(t, err)
@@ -279,12 +283,12 @@ func (v vm) status(t *testing.T) (report probes.Report) {
 	return report
 }
 
-func (v vm) result(t *testing.T, id probes.ID) probes.Result {
+func (v vm) result(t *testing.T, id health.ID) health.Result {
 	checks := v.status(t).Checks
-	return checks[slices.IndexFunc(checks, func(r probes.Result) bool { return r.ID == id })]
+	return checks[slices.IndexFunc(checks, func(r health.Result) bool { return r.ID == id })]
 }
 
-func (v vm) latest(t *testing.T, reason probes.Reason) (latest probes.Occurrence) {
+func (v vm) latest(t *testing.T, reason health.Reason) (latest health.Occurrence) {
 	for _, o := range v.status(t).Occurrences {
 		if o.Reason == reason {
 			latest = o
@@ -331,7 +335,7 @@ func (v vm) delay(t *testing.T, f fault, records string) time.Duration {
 
 func (v vm) save(t *testing.T, name, records string) {
 	if *capture {
-		dir := lab.RepoPath("probes/internal/kernelfault/testdata/linux-" + *release)
+		dir := lab.RepoPath("probes/checks/kernel/testdata/linux-" + *release)
 		lab.Must(t, os.MkdirAll(dir, 0o750))
 		lab.Must(t, os.WriteFile(filepath.Join(dir, name+".kmsg"), []byte(records), 0o600))
 	}

@@ -7,7 +7,7 @@ identity() {
   openssl req -x509 -CA "$PKI/ca.crt" -CAkey "$PKI/ca.key" -days 30 -subj "$2" -nodes \
     -newkey ec -pkeyopt ec_paramgen_curve:P-256 -keyout "$1.key" -out "$1.crt" \
     -addext basicConstraints=CA:FALSE \
-    -addext "subjectAltName=IP:127.0.0.1,IP:${4:-$API_IP},DNS:kubernetes.default.svc" 2>/dev/null
+    -addext "subjectAltName=IP:127.0.0.1,IP:10.96.0.1,IP:${4:-$API_IP},DNS:kubernetes.default.svc" 2>/dev/null
   cat >"$1.kubeconfig" <<EOT
 apiVersion: v1
 kind: Config
@@ -29,8 +29,9 @@ cmd_up() {
 link set lo up
 link add br0 up address 02:00:00:00:00:01 type bridge
 address add 10.77.0.1/24 dev br0
-address add $API_IP/32 dev lo
 EOT
+    echo "$LAB_NETWORK" >"$LAB_DIR/network"
+    [[ -n $LAB_NETWORK ]] || ip -n "$NET" address add "$API_IP/32" dev lo
   fi
   if [[ ! -d $PKI ]]; then
     mkdir "$PKI"
@@ -58,7 +59,7 @@ EOT
     --advertise-address 10.77.0.1 --secure-port 443 --service-cluster-ip-range 10.96.0.0/24 \
     --tls-cert-file "$PKI/api.crt" --tls-private-key-file "$PKI/api.key" \
     --client-ca-file "$PKI/ca.crt" --authorization-mode Node,RBAC \
-    --enable-admission-plugins NodeRestriction --allow-privileged \
+    --enable-admission-plugins NodeRestriction --allow-privileged ${ADMISSION_CONFIG:+--admission-control-config-file "$ADMISSION_CONFIG"} \
     --service-account-issuer https://kubernetes.default.svc \
     --service-account-key-file "$PKI/sa.key" --service-account-signing-key-file "$PKI/sa.key" \
     --kubelet-client-certificate "$PKI/api.crt" --kubelet-client-key "$PKI/api.key" \

@@ -15,8 +15,9 @@ conda_install() {
 
 cmd_install() {
   apt_install containerd runc docker.io containernetworking-plugins busybox-static \
-    iproute2 procps socat jq openssl e2fsprogs wine wine64 gcc-mingw-w64-x86-64-win32 buildah podman
+    iproute2 iptables nftables procps socat jq openssl e2fsprogs wine wine64 gcc-mingw-w64-x86-64-win32 buildah podman
   conda_install k8s kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16
+  conda_install dns coredns=1.8.4
   conda_install k8s-1.17 kubernetes-server=1.17.5 kubernetes-client=1.17.5
 }
 
@@ -25,10 +26,9 @@ cmd_install-dev() {
   apt_install prometheus prometheus-alertmanager rpm zip unzip
   conda_install prometheus prometheus=2.34.0 # Debian's build cannot discover Nodes.
   conda_install dev golangci-lint=2.12.2 kubernetes-helm=4.2.0
+  conda_install helm-3.14 kubernetes-helm=3.14 # The oldest that the manual names.
   [[ -x $LAB_TOOLS/dev/bin/nfpm ]] ||
     GOBIN=$LAB_TOOLS/dev/bin go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
-  [[ -x $LAB_TOOLS/dev/bin/apidiff ]] ||
-    GOBIN=$LAB_TOOLS/dev/bin go install golang.org/x/exp/cmd/apidiff@v0.0.0-20261121134650-e1094eeca1b5
 }
 
 # debian_unpack DIR SUITE PACKAGE: unpack one package of another Debian suite under $LAB_TOOLS/DIR, once.
@@ -51,4 +51,12 @@ debian_unpack() {
 cmd_install-runtimes() {
   debian_unpack containerd-trixie trixie containerd
   debian_unpack containerd-sid sid containerd
+}
+
+# A kubelet of every other minor version on conda-forge, for the long tests of deploy/e2e/reboot.
+cmd_install-kubelets() {
+  local version
+  for version in 1.18.8 1.20.3 1.21.2 1.22.4 1.23.6 1.24.3 1.25.3 1.29.4 1.30.3 1.31.4 1.32.3 1.33.4; do
+    conda_install "kubelet-${version%.*}" "kubernetes-node=$version"
+  done
 }

@@ -4,8 +4,10 @@
 #   install                    install the packages that the lab needs
 #   install-dev                install the linter, Helm, Prometheus and the packager
 #   install-runtimes           install newer builds of containerd, for CONTAINERD=trixie or sid
+#   install-kubelets           install the kubelets between the oldest and the newest
 #   up                         control plane; writes $LAB_DIR/admin.kubeconfig
 #   node NAME                  kubelet + containerd in a box (namespaces and cgroups)
+#   dns                        CoreDNS on the nodes so far, in a lab with LAB_NETWORK
 #   install-vm, vm NAME        the same in a VM: slower, but with a kernel of its own
 #   install-vm-faults          a second VM disk, booted with VM_KERNEL=6.12 or 6.1
 #   monitor NAME COMMAND       give a command to that VM's QEMU monitor
@@ -21,6 +23,7 @@
 #   guard                      wait for the end of standard input, then go down
 #   down                       stop and remove everything
 #
+# With LAB_NETWORK=routed or vxlan at "up", each node runs kube-proxy, and Services work only through it.
 # Two labs coexist if they differ in LAB_DIR and LAB_PORT.
 set -euo pipefail
 
@@ -37,9 +40,11 @@ SELF=$(realpath "$0")
 HERE=$(dirname "$SELF")
 NET=lab$LAB_PORT                    # network namespace with no route to the outside
 API_IP=10.96.0.1                    # also the "kubernetes" Service, so no kube-proxy
+LAB_NETWORK=${LAB_NETWORK:-$(cat "$LAB_DIR/network" 2>/dev/null || :)}
+[[ -z $LAB_NETWORK ]] || API_IP=10.77.0.1
 PKI=$LAB_DIR/pki
 
-for part in process install control-plane box image node vm docker; do
+for part in process install control-plane box image network node vm docker; do
   # shellcheck source=/dev/null
   source "$HERE/$part.sh"
 done

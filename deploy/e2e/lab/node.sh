@@ -19,10 +19,7 @@ node_files() {
   # /lab comes first on the node's PATH.
   [[ -z ${CONTAINERD:-} ]] || ln -sf "$LAB_TOOLS/containerd-$CONTAINERD"/usr/bin/* "$dir/"
   identity "$dir/kubelet" "/O=system:nodes/CN=system:node:$1" "$API_IP" "10.77.0.$2"
-  cat >"$dir/cni/lab.conflist" <<EOT
-{"cniVersion": "0.4.0", "name": "lab", "plugins": [{"type": "ptp", "ipam":
-  {"type": "host-local", "subnet": "10.77.$2.0/24", "routes": [{"dst": "0.0.0.0/0"}]}}]}
-EOT
+  cni_config "$2" >"$dir/cni/lab.conflist"
   cat >"$dir/containerd.toml" <<EOT
 version = 2
 [plugins."io.containerd.grpc.v1.cri"]
@@ -49,14 +46,18 @@ evictionPressureTransitionPeriod: 5s
 imageMinimumGCAge: 720h  # or disk pressure deletes images that cannot be pulled again
 evictionHard: {memory.available: 200Mi, nodefs.available: 10%, nodefs.inodesFree: 5%, pid.available: 20%}
 EOT
+  [[ -z $LAB_NETWORK ]] || printf 'clusterDNS: [%s]\nclusterDomain: cluster.local\n' "$DNS_IP" >>"$dir/kubelet.yaml"
   cat >"$dir/svc" <<EOT
 #!/bin/bash
-# svc start|stop|pause|resume kubelet|containerd
+# svc start|stop|pause|resume kubelet|containerd|kube-proxy
 kubelet=(kubelet --config /lab/kubelet.yaml --kubeconfig /lab/kubelet.kubeconfig --node-ip 10.77.0.$2 $(runtime_flags) ${KUBELET_ARGS:-})
 containerd=(containerd --config /lab/containerd.toml)
+# The conntrack settings belong to the whole machine, so a lab node leaves them alone.
+kube_proxy=(kube-proxy --kubeconfig /lab/kubelet.kubeconfig --conntrack-max-per-core 0
+  --conntrack-tcp-timeout-established 0 --conntrack-tcp-timeout-close-wait 0)
 EOT
   cat >>"$dir/svc" <<'EOT'
-declare -n cmd=$2
+declare -n cmd=${2/-/_}
 pid=$(cat "/run/$2.pid" 2>/dev/null)
 alive() { grep -qsx "$cmd" "/proc/${pid:-0}/comm"; }
 case $1 in
@@ -96,6 +97,7 @@ add_node() {
     node_files "$name" "$n"
     "$boot" "$name" "$n"
     ip -n "$NET" route replace "10.77.$n.0/24" via "10.77.0.$n"
+    join_pod_network "$name"
   fi
   cmd_exec "$name" svc start containerd
   await 60 cmd_exec "$name" ctr version

@@ -10,7 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"nodevet/agent/findings"
+	"nodevet/agent/conditions"
 	"nodevet/deploy/e2e/internal/lab"
 )
 
@@ -23,13 +23,13 @@ func TestKubernetes117(t *testing.T) {
 	cluster.LoadImage(t)
 	cluster.Apply(t, lab.Run(t, exec.Command(lab.RepoPath("deploy/render.sh"), "--kube-version", "1.17.5")).OK(t))
 	node.AwaitAgent(t)
-	for _, kind := range findings.ConditionTypes() {
+	for _, kind := range conditions.Types() {
 		node.AwaitCondition(t, kind, corev1.ConditionFalse)
 	}
 
 	repair := node.FillDisk(t)
 	node.AwaitCondition(t, "HostDiskProblem", corev1.ConditionTrue, "/lab/kubelet.yaml")
-	node.AwaitCondition(t, findings.SystemTainted, corev1.ConditionTrue, "disk-pressure", "nodefs")
+	node.AwaitCondition(t, conditions.Tainted, corev1.ConditionTrue, "disk-pressure", "nodefs")
 	cluster.Kubectl(t, "run", "app", "--restart=Never", "--image", lab.Busybox)
 	for _, subject := range [][]string{{"node", "w1"}, {"pod", "app"}} {
 		result := cluster.Nodevet(t, append([]string{"explain"}, subject...)...)
@@ -41,14 +41,14 @@ func TestKubernetes117(t *testing.T) {
 		t.Errorf("no Event tells of the fault:\n%s", events)
 	}
 	repair()
-	node.AwaitCondition(t, findings.SystemTainted, corev1.ConditionFalse)
+	node.AwaitCondition(t, conditions.Tainted, corev1.ConditionFalse)
 
 	cluster.Kubectl(t, "delete", "daemonset", "nodevet", "--namespace", "nodevet")
 	cluster.Kubectl(t, "delete", "pods", "--all", "--namespace", "nodevet")
 	cluster.Nodevet(t, "cleanup", "w1", "--dry-run").OK(t)
-	node.AwaitCondition(t, findings.SystemTainted, corev1.ConditionFalse)
+	node.AwaitCondition(t, conditions.Tainted, corev1.ConditionFalse)
 	cluster.Nodevet(t, "cleanup", "w1").OK(t)
-	for _, kind := range findings.ConditionTypes() {
+	for _, kind := range conditions.Types() {
 		if condition := node.Condition(t, kind); condition.Status != "" {
 			t.Errorf("cleanup left %v", condition)
 		}

@@ -1,6 +1,6 @@
 //go:build e2e && linux
 
-// Package oncall uses `status` and `bundle` on real nodes, whose agents are the DaemonSet's.
+// Package oncall uses `status`, `check` and `bundle` on real nodes, whose agents are the DaemonSet's.
 package oncall
 
 import (
@@ -28,12 +28,14 @@ func TestAShiftOnCall(t *testing.T) {
 	s.Kubectl(t, "create", "clusterrole", "list-nodes", "--verb=list", "--resource=nodes")
 	s.Kubectl(t, "create", "clusterrolebinding", "viewer", "--clusterrole=list-nodes", "--user=viewer")
 	s.await(t, 3, []string{"status"}, "2 are unknown", "w1 +1", "AgentMissing")
-	s.DeployAgent(t)
+	s.deploy(t)
 	s.w1.AwaitCondition(t, rig.RuntimeProblem, corev1.ConditionFalse)
 	s.w2.AwaitCondition(t, rig.RuntimeProblem, corev1.ConditionFalse)
 
+	t.Run("the agent keeps its state in its emptyDir", s.stateInTheEmptyDir)
 	t.Run("a bundle comes from the agent, with the caller's rights", s.bundleFromTheAgent)
 	t.Run("a frozen runtime shows, and is watched", s.frozenRuntime)
+	t.Run("check agrees with the agent, from anywhere", s.checkAgreesWithTheAgent)
 	rig.SideBySide(t, map[string]func(*testing.T){
 		"a wrecked node still gives a bundle": s.wreckedNode,
 		"a dead agent shows at once":          s.deadAgent,
@@ -53,7 +55,7 @@ func mentions(text string, phrases ...string) error {
 func (s shift) await(t *testing.T, exit int, args []string, phrases ...string) {
 	t.Helper()
 	var result lab.Result
-	lab.Eventually(t, lab.Patience, func() error {
+	lab.Eventually(t, lab.Timeout, func() error {
 		if result = s.Nodevet(t, args...); exit >= 0 && result.Exit != exit {
 			return fmt.Errorf("want exit status %d: %s", exit, result)
 		}
@@ -66,6 +68,11 @@ func (s shift) await(t *testing.T, exit int, args []string, phrases ...string) {
 func unpack(t *testing.T, archive string, name ...string) string {
 	t.Helper()
 	return lab.Run(t, exec.Command("tar", "-xzOf", archive, "nodevet-bundle/"+strings.Join(name, ""))).OK(t)
+}
+
+func (s shift) stateInTheEmptyDir(t *testing.T) {
+	file := "/var/lib/kubelet/pods/" + string(s.w1.AwaitAgent(t).UID) + "/volumes/kubernetes.io~empty-dir/state/agent.json"
+	lab.Eventually(t, lab.Timeout, func() error { return mentions(s.w1.Exec(t, "cat", file).Stdout, `"node":"w1"`, "HostRuntimeProblem") })
 }
 
 func (s shift) bundleFromTheAgent(t *testing.T) {
@@ -92,7 +99,8 @@ func (s shift) bundleFromTheAgent(t *testing.T) {
 	s.Kubectl(t, "create", "role", "-n", "nodevet", "list-pods", "--verb=list", "--resource=pods")
 	s.Kubectl(t, "create", "rolebinding", "-n", "nodevet", "helper", "--role=list-pods", "--user=helper")
 	s.Kubectl(t, "create", "clusterrolebinding", "helper", "--clusterrole=list-nodes", "--user=helper")
-	s.await(t, 3, []string{"bundle", "--node", "w1", archive, "--as", "helper"}, "only what the Node", "pods/exec")
+	s.await(t, 3, []string{"bundle", "--node", "w1", archive, "--force", "--as", "helper"}, "only what the Node", "pods/exec")
+	s.await(t, 3, []string{"check", "--all-nodes", "--as", "helper"}, "UNKNOWN  w1, w2", "pods/exec")
 }
 
 func (s shift) frozenRuntime(t *testing.T) {
@@ -100,9 +108,9 @@ func (s shift) frozenRuntime(t *testing.T) {
 	thaw := s.w2.Freeze(t, lab.Containerd)
 	s.await(t, 1, []string{"status", "--as", "viewer"}, "1 is failing", "RuntimeHung", "Next: nodevet status w2")
 	s.await(t, 1, []string{"status", "w2", "--as", "viewer"}, "w2 is failing.", "next:", "runtime.health failed")
-	lab.Eventually(t, lab.Patience, func() error { return mentions(watch.Output(t), "RuntimeHung") })
+	lab.Eventually(t, lab.Timeout, func() error { return mentions(watch.Output(t), "RuntimeHung") })
 	thaw()
-	lab.Eventually(t, lab.Patience, func() error {
+	lab.Eventually(t, lab.Timeout, func() error {
 		lines := strings.Split(strings.TrimSpace(watch.Output(t)), "\n")
 		if last := lines[len(lines)-1]; !strings.Contains(last, "UTC  w2") || strings.Contains(last, "failing") {
 			return fmt.Errorf("the watch has not shown w2's recovery:\n%s", watch.Output(t))
@@ -126,7 +134,8 @@ func (s shift) wreckedNode(t *testing.T) {
 	s.w1.Stop(t, lab.Kubelet)
 	s.w1.AwaitCondition(t, rig.KubeletProblem, corev1.ConditionTrue)
 	archive := filepath.Join(t.TempDir(), "w1.tar.gz")
-	s.await(t, 3, []string{"bundle", "--node", "w1", archive}, "only what the Node", "its kubelet does not answer")
+	s.await(t, 3, []string{"bundle", "--node", "w1", "--force", archive}, "only what the Node", "its kubelet does not answer")
+	s.await(t, 3, []string{"check", "--node", "w1"}, "not asked: its kubelet does not answer")
 	lab.Must(t, mentions(unpack(t, archive, "summary.txt"), "w1 is failing.", "KubeletNotRunning", "Not collected"))
 
 	s.w1.Sh(t, "cat /dev/zero >/var/lib/filler || true; for i in 1 2 3; do sync -f /var/lib; dd if=/dev/zero of=/var/lib/rest$i bs=1k || true; done")

@@ -33,11 +33,11 @@ func contains(t *testing.T, text string, phrases ...string) {
 	}
 }
 
-// dist leaves out -trimpath, and its callers the platforms that nothing else builds. Each would compile every dependency again.
+// dist's callers leave out the platforms that nothing else builds. Each would compile every dependency again.
 func dist(t *testing.T, platforms string) string {
 	t.Helper()
 	out := t.TempDir()
-	sh(t, lab.RepoPath("."), "make dist BUILDFLAGS= VERSION="+version+" DIST="+out+" PLATFORMS='"+platforms+"'")
+	sh(t, lab.RepoPath("."), "make dist VERSION="+version+" DIST="+out+" PLATFORMS='"+platforms+"'")
 	return out
 }
 
@@ -55,7 +55,7 @@ func installDeb(t *testing.T, node *lab.Node, dist string) {
 func awaitMetrics(t *testing.T, node *lab.Node) {
 	t.Helper()
 	var metrics string
-	lab.Eventually(t, lab.Patience, func() (err error) {
+	lab.Eventually(t, lab.Timeout, func() (err error) {
 		if _, err = node.GetLocal(t, "/readyz"); err == nil {
 			metrics, err = node.GetLocal(t, "/metrics")
 		}
@@ -73,8 +73,10 @@ func TestDist(t *testing.T) {
 		contains(t, sh(t, t.TempDir(), "tar -xf "+out+"/*linux*.tar.gz; ./nodevet-agent version -o json"), `"version": "`+version)
 		contains(t, sh(t, t.TempDir(), "tar -xf "+out+"/*linux*.tar.gz nodevet-agent; ./nodevet-agent check 2>&1 || echo status $?"),
 			"has only the command agent", "status 2")
-		contains(t, sh(t, t.TempDir(), "unzip -q "+out+"/*.zip; go version -m nodevet.exe"), "GOOS=windows", "main.version="+version)
-		contains(t, sh(t, t.TempDir(), "tar -xf "+out+"/*darwin*.tar.gz; go version -m nodevet"), "GOOS=darwin", "main.version="+version)
+		// With -trimpath a binary does not record the linker's flags, so the stamp itself is looked for.
+		const describe = "; go version -m nodevet*; grep -aFq " + version + " nodevet*"
+		contains(t, sh(t, t.TempDir(), "unzip -q "+out+"/*.zip"+describe), "GOOS=windows")
+		contains(t, sh(t, t.TempDir(), "tar -xf "+out+"/*darwin*.tar.gz"+describe), "GOOS=darwin")
 	})
 	t.Run("the krew manifest describes the archives", func(t *testing.T) { krewManifestFits(t, out) })
 	t.Run("the rpm holds the program, the unit and completions", func(t *testing.T) {

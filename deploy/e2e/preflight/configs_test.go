@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"nodevet/deploy/e2e/internal/lab"
-	"nodevet/probes"
+	"nodevet/probes/health"
 )
 
 func readTable[T any](t *testing.T, path string) []T {
@@ -50,14 +50,14 @@ func TestARealKubeletAgreesOnItsConfig(t *testing.T) {
 	}
 
 	t.Run("a file that is newer than the kubelet is unproven", func(t *testing.T) {
-		memory := func() probes.Report {
+		memory := func() health.Report {
 			return reportOf(t, node.Nodevet(t, "check", "--only", "memory.available", "-o", "json"))
 		}
-		if got := want(t, memory(), probes.MemoryAvailable, probes.Pass, "200 MiB"); strings.Contains(got.Message, "unproven") {
+		if got := want(t, memory(), health.MemoryAvailable, health.Pass, "200 MiB"); strings.Contains(got.Message, "unproven") {
 			t.Error(got.Message)
 		}
 		node.Sh(t, "sleep 2; sed -i s/200Mi/9Gi/ /lab/kubelet.yaml")
-		want(t, memory(), probes.MemoryAvailable, probes.Fail, "9 GiB", "unproven, since /lab/kubelet.yaml changed after the kubelet started")
+		want(t, memory(), health.MemoryAvailable, health.Fail, "9 GiB", "unproven, since /lab/kubelet.yaml changed after the kubelet started")
 	})
 
 	working := node.Sh(t, "svc stop kubelet; mkdir /lab/case.d; grep -v evictionHard /lab/kubelet.yaml")
@@ -87,7 +87,7 @@ func wantThresholds(t *testing.T, cluster *lab.Lab, want string) {
 			Hard map[string]string `json:"evictionHard"`
 		} `json:"kubeletconfig"`
 	}
-	lab.Eventually(t, lab.Patience, func() error {
+	lab.Eventually(t, lab.Timeout, func() error {
 		result := cluster.TryKubectl(t, "", "get", "--raw", "/api/v1/nodes/w1/proxy/configz")
 		return cmp.Or(result.Err(), yaml.Unmarshal([]byte(result.Stdout), &configz))
 	})

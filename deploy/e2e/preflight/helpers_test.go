@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"nodevet/deploy/e2e/internal/lab"
-	"nodevet/probes"
+	"nodevet/probes/health"
 )
 
 // joinConfig lets kubeadm run its checks of the host, and then give up on the cluster at once.
@@ -36,17 +36,17 @@ func serverOf(t testing.TB, node *lab.Node) string {
 	return strings.TrimSpace(node.Sh(t, `grep -oP 'https://\K[\d.]+' /lab/kubelet.kubeconfig`)) + ":443"
 }
 
-func reportOf(t testing.TB, result lab.Result) probes.Report {
+func reportOf(t testing.TB, result lab.Result) health.Report {
 	t.Helper()
-	var report probes.Report
+	var report health.Report
 	result.JSON(t, &report)
 	return report
 }
 
 // want requires a check to have a status and a message with all the phrases.
-func want(t testing.TB, report probes.Report, id probes.ID, status probes.Status, phrases ...string) probes.Result {
+func want(t testing.TB, report health.Report, id health.ID, status health.Status, phrases ...string) health.Result {
 	t.Helper()
-	i := slices.IndexFunc(report.Checks, func(r probes.Result) bool { return r.ID == id })
+	i := slices.IndexFunc(report.Checks, func(r health.Result) bool { return r.ID == id })
 	if i < 0 {
 		t.Fatalf("the report has no %s", id)
 	}
@@ -57,7 +57,7 @@ func want(t testing.TB, report probes.Report, id probes.ID, status probes.Status
 	return got
 }
 
-func wantNoAlarm(t testing.TB, result lab.Result) probes.Report {
+func wantNoAlarm(t testing.TB, result lab.Result) health.Report {
 	t.Helper()
 	report := reportOf(t, result)
 	for _, check := range report.Checks {
@@ -74,8 +74,8 @@ func wantNoAlarm(t testing.TB, result lab.Result) probes.Report {
 // runPod proves that the node works, and gives it a pod network.
 func runPod(t testing.TB, cluster *lab.Lab) {
 	t.Helper()
-	lab.Eventually(t, lab.Patience, func() error { // The namespace's service account may not be there yet.
+	lab.Eventually(t, lab.Timeout, func() error { // The namespace's service account may not be there yet.
 		return cluster.TryKubectl(t, "", "run", "proof", "--image", lab.Busybox, "--image-pull-policy", "Never").Err()
 	})
-	cluster.Kubectl(t, "wait", "--for", "condition=Ready", "--timeout", lab.Patience.String(), "pod/proof")
+	cluster.Kubectl(t, "wait", "--for", "condition=Ready", "--timeout", lab.Timeout.String(), "pod/proof")
 }

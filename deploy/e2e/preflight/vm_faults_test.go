@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"nodevet/deploy/e2e/internal/lab"
-	"nodevet/probes"
+	"nodevet/probes/health"
 )
 
 // readyToJoin turns the node into a host that follows kubeadm's installation guide and has not joined.
@@ -32,8 +32,8 @@ touch /lab/env
 
 type fault struct {
 	name   string
-	check  probes.ID
-	status probes.Status
+	check  health.ID
+	status health.Status
 	induce string
 	// byHand carries out a remedy that is given in words. Otherwise the commands that it prints are run.
 	byHand string
@@ -44,45 +44,45 @@ type fault struct {
 func faults() []fault {
 	const config, restart = " /lab/containerd.toml; ", "systemctl restart containerd"
 	return []fault{
-		{name: "Swap on", check: "swap.active", status: probes.Fail,
+		{name: "Swap on", check: "swap.active", status: health.Fail,
 			induce: "fallocate -l 16M /swap.img; chmod 600 /swap.img; mkswap /swap.img; swapon /swap.img"},
-		{name: "Swap off, but in fstab", check: "swap.boot", status: probes.Warn, induce: "echo '/swap.img none swap sw 0 0' >>/etc/fstab"},
-		{name: "Forwarding off", check: "kernel.forwarding", status: probes.Fail, induce: "sysctl -w net.ipv4.ip_forward=0"},
-		{name: "Forwarding set only by hand", check: "boot.sysctls", status: probes.Warn, induce: "rm /etc/sysctl.d/zz-kubernetes.conf"},
-		{name: "br_netfilter not loaded", check: "kernel.bridgeNetfilter", status: probes.Warn, induce: "modprobe -r br_netfilter"},
-		{name: "br_netfilter loaded only by hand", check: "boot.modules", status: probes.Warn, induce: "rm /etc/modules-load.d/kubernetes.conf"},
-		{name: "Kubelet not enabled", check: "boot.services", status: probes.Warn, induce: "systemctl disable kubelet"},
-		{name: "Port 10250 taken", check: "network.ports", status: probes.Fail,
+		{name: "Swap off, but in fstab", check: "swap.boot", status: health.Warn, induce: "echo '/swap.img none swap sw 0 0' >>/etc/fstab"},
+		{name: "Forwarding off", check: "kernel.forwarding", status: health.Fail, induce: "sysctl -w net.ipv4.ip_forward=0"},
+		{name: "Forwarding set only by hand", check: "boot.sysctls", status: health.Warn, induce: "rm /etc/sysctl.d/zz-kubernetes.conf"},
+		{name: "br_netfilter not loaded", check: "kernel.bridgeNetfilter", status: health.Warn, induce: "modprobe -r br_netfilter"},
+		{name: "br_netfilter loaded only by hand", check: "boot.modules", status: health.Warn, induce: "rm /etc/modules-load.d/kubernetes.conf"},
+		{name: "Kubelet not enabled", check: "boot.services", status: health.Warn, induce: "systemctl disable kubelet"},
+		{name: "Port 10250 taken", check: "network.ports", status: health.Fail,
 			induce: "busybox httpd -p 10250 -h /run", byHand: "kill $HOLDER"},
-		{name: "containerd stopped", check: "runtime.health", status: probes.Fail, induce: "systemctl stop containerd"},
-		{name: "CRI plugin disabled", check: "runtime.health", status: probes.Fail,
+		{name: "containerd stopped", check: "runtime.health", status: health.Fail, induce: "systemctl stop containerd"},
+		{name: "CRI plugin disabled", check: "runtime.health", status: health.Fail,
 			induce: `sed -i '1a disabled_plugins = ["io.containerd.grpc.v1.cri"]'` + config + restart, byHand: "sed -i /disabled_plugins/d" + config + restart},
-		{name: "containerd on the cgroupfs driver", check: "cgroup.driver", status: probes.Fail,
+		{name: "containerd on the cgroupfs driver", check: "cgroup.driver", status: health.Fail,
 			induce: "sed -i 's/Cgroup = true/Cgroup = false/'" + config + restart, byHand: "sed -i 's/Cgroup = false/Cgroup = true/'" + config + restart},
-		{name: "Underscore in the host name", check: "host.name", status: probes.Fail,
+		{name: "Underscore in the host name", check: "host.name", status: health.Fail,
 			induce: "sysctl -w kernel.hostname=bad_name", tidy: "hostnamectl set-hostname v1"},
-		{name: "mount not installed", check: "host.programs", status: probes.Fail,
+		{name: "mount not installed", check: "host.programs", status: health.Fail,
 			induce: "mv /usr/bin/mount /lab/", byHand: "mv /lab/mount /usr/bin/"},
-		{name: "Kubelet directory noexec", check: "kubelet.directory", status: probes.Warn,
+		{name: "Kubelet directory noexec", check: "kubelet.directory", status: health.Warn,
 			induce: "mount -t tmpfs -o noexec tmpfs /var/lib/kubelet", tidy: "umount /var/lib/kubelet"},
-		{name: "Disk 95% full", check: "nodefs.available", status: probes.Fail,
+		{name: "Disk 95% full", check: "nodefs.available", status: health.Fail,
 			induce: "fallocate -l $(($(df -B1 --output=avail / | tail -1) - 100000000)) /filler", byHand: "rm /filler"},
-		{name: "No inotify instances left", check: "limits.inotify", status: probes.Fail, induce: "sysctl -w fs.inotify.max_user_instances=1"},
-		{name: "Loopback resolver", check: "network.resolver", status: probes.Warn,
+		{name: "No inotify instances left", check: "limits.inotify", status: health.Fail, induce: "sysctl -w fs.inotify.max_user_instances=1"},
+		{name: "Loopback resolver", check: "network.resolver", status: health.Warn,
 			induce: "mv /etc/resolv.conf /lab/; echo 'nameserver 127.0.0.53' >/etc/resolv.conf",
 			byHand: "echo '{resolvConf: /lab/resolv.conf, cgroupDriver: systemd}' >/var/lib/kubelet/config.yaml",
 			tidy:   "mv /lab/resolv.conf /etc/; rm /var/lib/kubelet/config.yaml"},
-		{name: "No default route", check: "network.route", status: probes.Warn,
+		{name: "No default route", check: "network.route", status: health.Warn,
 			induce: "ip route del default", byHand: "ip route add default via 10.77.0.1"},
-		{name: "Proxy captures the server", check: "network.proxy", status: probes.Warn,
+		{name: "Proxy captures the server", check: "network.proxy", status: health.Warn,
 			induce: "echo export HTTPS_PROXY=http://127.0.0.1:3128 >/lab/env", byHand: "echo export NO_PROXY=10.96.0.1 >>/lab/env", tidy: ": >/lab/env"},
-		{name: "Clock an hour ahead", check: "server.clock", status: probes.Fail, induce: "date -s '1 hour'", byHand: "date -s '1 hour ago'"},
-		{name: "Leftovers of an earlier join", check: "join.state", status: probes.Fail,
+		{name: "Clock an hour ahead", check: "server.clock", status: health.Fail, induce: "date -s '1 hour'", byHand: "date -s '1 hour ago'"},
+		{name: "Leftovers of an earlier join", check: "join.state", status: health.Fail,
 			induce: "mkdir -p /etc/kubernetes/pki; cp /lab/ca.crt /etc/kubernetes/pki/; cp /lab/kubelet.kubeconfig /etc/kubernetes/kubelet.conf"},
 	}
 }
 
-// testFaults logs the table in docs/preflight.md.
+// testFaults logs which faults nodevet and kubeadm each report.
 func testFaults(t *testing.T, node *lab.Node) {
 	kubeadm, err := os.ReadFile(filepath.Join(lab.Tools(), "k8s/bin/kubeadm"))
 	if err != nil {
@@ -126,7 +126,7 @@ func testFaults(t *testing.T, node *lab.Node) {
 			}
 			// A daemon that was just restarted may need a moment.
 			script := fmt.Sprintf("{\n%s\n} >&2\nfor _ in {1..20}; do (%s --strict --only %s >/run/report) && break; sleep 1; done; cat /run/report\n%s", remedy, preflight, f.check, f.tidy)
-			want(t, reportOf(t, node.Exec(t, "bash", "-c", script)), f.check, probes.Pass)
+			want(t, reportOf(t, node.Exec(t, "bash", "-c", script)), f.check, health.Pass)
 		})
 	}
 	t.Log(strings.Join(table, "\n"))

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"nodevet/deploy/e2e/internal/lab"
-	"nodevet/probes"
+	"nodevet/probes/health"
 )
 
 // standIn builds the snap's files and units. A real etcd serves the datastore's socket, and the other units sleep.
@@ -44,24 +44,24 @@ func testMicroK8s(t *testing.T, node *lab.Node) {
 	node.WriteFile(t, "/lab/etcd", string(etcd))
 	node.Sh(t, standIn)
 	defer node.Sh(t, "microk8s stop; rm -r /var/snap /lab/etcd /etc/systemd/system/snap.*")
-	after := func(script string, status probes.Status, phrase string) probes.Result {
+	after := func(script string, status health.Status, phrase string) health.Result {
 		t.Helper()
 		result := node.Exec(t, "bash", "-ec", script+"\nnodevet check --only microk8s -o json")
 		got := want(t, reportOf(t, result), "microk8s.services", status, phrase)
 		t.Logf("%s %s: %s; next: %s", got.Status, got.Reason, got.Message, got.Remedy)
 		return got
 	}
-	healthy := func(script string) { t.Helper(); after(script, probes.Pass, "5 units are active") }
+	healthy := func(script string) { t.Helper(); after(script, health.Pass, "5 units are active") }
 	const unit = " snap.microk8s.daemon-"
 
 	healthy("")
-	healthy(printedCommands(t, after("microk8s stop", probes.Fail, "microk8s stop").Remedy))
-	healthy(printedCommands(t, after("systemctl disable --now"+unit+"kubelite", probes.Fail, "kubelite is stopped").Remedy))
+	healthy(printedCommands(t, after("microk8s stop", health.Fail, "microk8s stop").Remedy))
+	healthy(printedCommands(t, after("systemctl disable --now"+unit+"kubelite", health.Fail, "kubelite is stopped").Remedy))
 	after("touch /run/crash; systemctl restart"+unit+"kubelite; until (($(systemctl show -P NRestarts"+unit+"kubelite) > 3)); do sleep 1; done",
-		probes.Fail, "kubelite is restarting in a loop")
+		health.Fail, "kubelite is restarting in a loop")
 	healthy("rm /run/crash; systemctl stop" + unit + "kubelite; systemctl start" + unit + "kubelite")
-	healthy(printedCommands(t, after("systemctl kill --signal STOP"+unit+"k8s-dqlite", probes.Fail, "datastore does not answer").Remedy))
+	healthy(printedCommands(t, after("systemctl kill --signal STOP"+unit+"k8s-dqlite", health.Fail, "datastore does not answer").Remedy))
 	const info = " /var/snap/microk8s/current/var/kubernetes/backend/info.yaml"
-	after("echo 'Address: 10.77.0.99:19001' >"+info, probes.Fail, "10.77.0.99")
+	after("echo 'Address: 10.77.0.99:19001' >"+info, health.Fail, "10.77.0.99")
 	healthy("ip address add 10.77.0.99/32 dev lo")
 }

@@ -30,7 +30,7 @@ func testService(t *testing.T, cluster *lab.Lab, node *lab.Node) {
 		sed -i 's/failSwapOn: false/failSwapOn: true/' /lab/kubelet.yaml
 		systemctl add-wants multi-user.target kubelet containerd
 		cat /proc/sys/kernel/random/boot_id; systemd-run --on-active=1 systemctl reboot`)
-	lab.Eventually(t, 2*lab.Patience, func() error {
+	lab.Eventually(t, 2*lab.Timeout, func() error {
 		now := node.Exec(t, "cat", "/proc/sys/kernel/random/boot_id")
 		if now.Stdout == boot {
 			return errors.New("the VM has not rebooted")
@@ -42,10 +42,10 @@ func testService(t *testing.T, cluster *lab.Lab, node *lab.Node) {
 	node.AwaitCondition(t, "HostPreconditionProblem", corev1.ConditionTrue, "swap is on")
 	node.Sh(t, "swapoff -a; sed -i /swap.img/d /etc/fstab; rm /swap.img; systemctl restart kubelet")
 	node.AwaitCondition(t, "HostKubeletProblem", corev1.ConditionFalse)
-	cluster.Kubectl(t, "wait", "--for", "condition=Ready", "--timeout", lab.Patience.String(), "node/"+node.Name)
+	cluster.Kubectl(t, "wait", "--for", "condition=Ready", "--timeout", lab.Timeout.String(), "node/"+node.Name)
 
 	node.Sh(t, "systemctl kill --signal STOP nodevet")
-	lab.Eventually(t, lab.Patience, func() error {
+	lab.Eventually(t, lab.Timeout, func() error {
 		return node.Exec(t, "bash", "-ec", "sleep 10; journalctl -b -u nodevet | grep -q 'Watchdog timeout'; systemctl is-active nodevet").Err()
 	})
 

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"nodevet/deploy/e2e/internal/lab"
-	"nodevet/probes"
+	"nodevet/probes/health"
 )
 
 // TestOnAVM has one VM for all its parts, since a boot under emulation takes minutes.
@@ -19,8 +19,8 @@ func TestOnAVM(t *testing.T) {
 
 	t.Run("healthy", func(t *testing.T) {
 		runPod(t, cluster)
-		want(t, wantNoAlarm(t, node.Nodevet(t, "check", "-o", "json")), "cgroup.driver", probes.Pass, "systemd")
-		want(t, wantNoAlarm(t, node.Nodevet(t, "preflight", "-o", "json")), "join.state", probes.Warn, "already joined")
+		want(t, wantNoAlarm(t, node.Nodevet(t, "check", "-o", "json")), "cgroup.driver", health.Pass, "systemd")
+		want(t, wantNoAlarm(t, node.Nodevet(t, "preflight", "-o", "json")), "join.state", health.Warn, "already joined")
 		cluster.Kubectl(t, "delete", "pod", "proof")
 	})
 	t.Run("units", func(t *testing.T) { testUnits(t, node) })

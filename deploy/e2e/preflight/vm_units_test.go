@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"nodevet/deploy/e2e/internal/lab"
-	"nodevet/probes"
+	"nodevet/probes/health"
 )
 
 // testUnits holds a real systemd to the table that the unit tests hold nodevet's reader to.
@@ -21,7 +21,7 @@ func testUnits(t *testing.T, node *lab.Node) {
 	}
 	node.WriteFile(t, "/opt/show", "#!/bin/sh\nprintf '%s\\0' \"$@\" >/run/showing && mv /run/showing /run/shown\n")
 	node.Sh(t, "chmod +x /opt/show")
-	for _, c := range readTable[unitCase](t, "probes/internal/systemd/testdata/units.yaml") {
+	for _, c := range readTable[unitCase](t, "probes/host/systemd/testdata/units.yaml") {
 		files := map[string]string{"/etc/systemd/system/a-b.service": c.Unit}
 		maps.Copy(files, c.Files)
 		for path, content := range files {
@@ -35,6 +35,6 @@ func testUnits(t *testing.T, node *lab.Node) {
 
 	// A unit in /etc cannot be masked, so this masks the runtime's.
 	node.Sh(t, "systemctl mask containerd")
-	masked := want(t, reportOf(t, node.Nodevet(t, "check", "--only", "boot.services", "-o", "json")), "boot.services", probes.Warn, "masked containerd")
+	masked := want(t, reportOf(t, node.Nodevet(t, "check", "--only", "boot.services", "-o", "json")), "boot.services", health.Warn, "masked containerd")
 	node.Sh(t, printedCommands(t, masked.Remedy)+"systemctl is-enabled containerd")
 }

@@ -13,7 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nodevet/deploy/e2e/internal/lab"
-	"nodevet/probes"
+	"nodevet/probes/health"
 )
 
 // node is a lab node on which pods misbehave.
@@ -50,18 +50,18 @@ func (n node) run(t *testing.T, name, priority, script string) {
 	t.Cleanup(func() { n.cluster.Kubectl(t, "delete", "pod", name, "--wait=false") })
 }
 
-func (n node) check(t *testing.T, id probes.ID) probes.Result {
+func (n node) check(t *testing.T, id health.ID) health.Result {
 	t.Helper()
-	var report probes.Report
+	var report health.Report
 	n.Nodevet(t, "check", "--only", string(id), "-o", "json").JSON(t, &report)
 	return report.Checks[0]
 }
 
 // awaitCheck waits until `nodevet check` gives the status, and has the phrases in its message or remedy.
-func (n node) awaitCheck(t *testing.T, id probes.ID, status probes.Status, phrases ...string) probes.Result {
+func (n node) awaitCheck(t *testing.T, id health.ID, status health.Status, phrases ...string) health.Result {
 	t.Helper()
-	var got probes.Result
-	lab.Eventually(t, lab.Patience, func() error {
+	var got health.Result
+	lab.Eventually(t, lab.Timeout, func() error {
 		got = n.check(t, id)
 		matches := got.Status == status
 		for _, phrase := range phrases {
@@ -72,25 +72,25 @@ func (n node) awaitCheck(t *testing.T, id probes.ID, status probes.Status, phras
 		}
 		return nil
 	})
-	if status != probes.Pass {
+	if status != health.Pass {
 		t.Logf("%s: %s\nnext: %s", got.Status, got.Message, got.Remedy)
 	}
 	return got
 }
 
 // excess waits for a signal to pass, and returns how much must be taken to leave the given share of its threshold.
-func (n node) excess(t *testing.T, id probes.ID, share float64) int64 {
+func (n node) excess(t *testing.T, id health.ID, share float64) int64 {
 	t.Helper()
-	signal := n.awaitCheck(t, id, probes.Pass).Facts.Signal
+	signal := n.awaitCheck(t, id, health.Pass).Facts.Signal
 	return signal.Available - int64(share*float64(signal.Threshold))
 }
 
 // awaitNamedFirst waits for both the check and the Node's condition to fail, and to name the consumer first.
-func (n node) awaitNamedFirst(t *testing.T, id probes.ID, condition corev1.NodeConditionType, consumer string, phrases ...string) probes.Result {
+func (n node) awaitNamedFirst(t *testing.T, id health.ID, condition corev1.NodeConditionType, consumer string, phrases ...string) health.Result {
 	t.Helper()
 	phrases = append(phrases, "largest: "+consumer+" (")
 	n.AwaitCondition(t, condition, corev1.ConditionTrue, phrases...)
-	return n.awaitCheck(t, id, probes.Fail, phrases...)
+	return n.awaitCheck(t, id, health.Fail, phrases...)
 }
 
 func mebibytes(bytes int64) string { return strconv.FormatInt(bytes>>20, 10) }

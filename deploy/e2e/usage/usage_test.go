@@ -16,7 +16,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"nodevet/deploy/e2e/internal/lab"
-	"nodevet/probes"
+	"nodevet/probes/health"
 )
 
 const diskProblem = "HostDiskProblem"
@@ -53,31 +53,31 @@ func TestConsumersAndForecast(t *testing.T) {
 // diskExcess waits until the agent has seen the last fault end, so that each is a problem of its own.
 func (n node) diskExcess(t *testing.T) int64 {
 	t.Helper()
-	lab.Eventually(t, lab.Patience, func() error {
+	lab.Eventually(t, lab.Timeout, func() error {
 		metrics, err := n.Get("/metrics")
 		if err == nil && !strings.Contains(metrics, `nodevet_check_status{check="nodefs.available",status="pass"} 1`) {
 			return errors.New("the agent has not seen the disk recover")
 		}
 		return err
 	})
-	return n.excess(t, probes.NodeFSAvailable, 0.6)
+	return n.excess(t, health.NodeFSAvailable, 0.6)
 }
 
 func (n node) fillsAnEmptyDir(t *testing.T) {
 	n.run(t, "hoarder", critical, fmt.Sprintf("fallocate -l %d /scratch/big", n.diskExcess(t)))
-	n.awaitNamedFirst(t, probes.NodeFSAvailable, diskProblem, "pod default/hoarder", "in emptyDir scratch", "sizeLimit")
+	n.awaitNamedFirst(t, health.NodeFSAvailable, diskProblem, "pod default/hoarder", "in emptyDir scratch", "sizeLimit")
 }
 
 func (n node) floodsItsLog(t *testing.T) {
 	excess := n.diskExcess(t)
 	n.run(t, "chatty", critical, fmt.Sprintf("yes $(printf %%015000d 0) | head -c %d", excess))
-	n.awaitNamedFirst(t, probes.NodeFSAvailable, diskProblem, "pod default/chatty", "in logs", "containerLogMaxSize")
+	n.awaitNamedFirst(t, health.NodeFSAvailable, diskProblem, "pod default/chatty", "in logs", "containerLogMaxSize")
 }
 
 func (n node) holdsMemory(t *testing.T) {
-	excess := n.excess(t, probes.MemoryAvailable, 0.6)
+	excess := n.excess(t, health.MemoryAvailable, 0.6)
 	n.run(t, "hungry", critical, fmt.Sprintf("dd if=/dev/zero bs=%sM count=1 | sleep 3600", mebibytes(excess)))
-	result := n.awaitNamedFirst(t, probes.MemoryAvailable, "HostMemoryProblem", "pod default/hungry", "give its workload a memory limit")
+	result := n.awaitNamedFirst(t, health.MemoryAvailable, "HostMemoryProblem", "pod default/hungry", "give its workload a memory limit")
 	if got := result.Facts.Usage.Consumers[0].Amount; got < excess*8/10 || got > excess*11/10 {
 		t.Errorf("the pod holds %d bytes, and is said to hold %d", excess, got)
 	}
@@ -87,26 +87,26 @@ func (n node) leaksThreads(t *testing.T) {
 	build := exec.Command("go", "build", "-o", n.Dir, "./testdata/threads")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	lab.Run(t, build).OK(t)
-	n.run(t, "threads", critical, fmt.Sprint("/lab/threads ", n.excess(t, probes.PIDAvailable, 0.7)))
-	n.awaitNamedFirst(t, probes.PIDAvailable, "HostPIDProblem", "pod default/threads", "podPidsLimit")
+	n.run(t, "threads", critical, fmt.Sprint("/lab/threads ", n.excess(t, health.PIDAvailable, 0.7)))
+	n.awaitNamedFirst(t, health.PIDAvailable, "HostPIDProblem", "pod default/threads", "podPidsLimit")
 }
 
 func (n node) holdsADeletedFile(t *testing.T) {
-	n.awaitCheck(t, probes.PIDAvailable, probes.Pass)
+	n.awaitCheck(t, health.PIDAvailable, health.Pass)
 	n.Fault(t, fmt.Sprintf(`fallocate -l %d /var/lib/old.log
 		sleep 3600 </var/lib/old.log &>/dev/null & echo $! >/run/holder
 		until [[ /proc/$!/fd/0 -ef /var/lib/old.log ]]; do sleep 0.1; done
 		rm /var/lib/old.log`, n.diskExcess(t)), "kill $(</run/holder)")
 	holder := "sleep[" + strings.TrimSpace(n.Sh(t, "cat /run/holder")) + "]"
-	n.awaitNamedFirst(t, probes.NodeFSAvailable, diskProblem, "process sleep", "deleted file /var/lib/old.log, held open by "+holder, "restart "+holder)
+	n.awaitNamedFirst(t, health.NodeFSAvailable, diskProblem, "process sleep", "deleted file /var/lib/old.log, held open by "+holder, "restart "+holder)
 }
 
 func (n node) fillsItsLayer(t *testing.T) {
 	n.run(t, "untidy", critical, fmt.Sprintf("fallocate -l %d /tmp/big", n.diskExcess(t)))
-	n.awaitNamedFirst(t, probes.NodeFSAvailable, diskProblem, "pod default/untidy", "in writable layers")
+	n.awaitNamedFirst(t, health.NodeFSAvailable, diskProblem, "pod default/untidy", "in writable layers")
 	n.Stop(t, lab.Kubelet)
 	n.Stop(t, lab.Containerd)
-	usage := n.awaitCheck(t, probes.NodeFSAvailable, probes.Fail, "largest: pod default/untidy (", "in writable layers").Facts.Usage
+	usage := n.awaitCheck(t, health.NodeFSAvailable, health.Fail, "largest: pod default/untidy (", "in writable layers").Facts.Usage
 	if usage.Incomplete != "" || usage.Unaccounted > usage.Consumers[0].Amount/10 {
 		t.Errorf("want nearly all of the disk accounted for, got %+v", usage)
 	}
@@ -115,7 +115,7 @@ func (n node) fillsItsLayer(t *testing.T) {
 // leaksSlowly follows one fault from the forecast, through the taint and the eviction, to the explanation afterwards.
 func (n node) leaksSlowly(t *testing.T) {
 	const taint, seconds, culprit = "node.kubernetes.io/disk-pressure", 110, "largest: pod default/leaky ("
-	excess := n.excess(t, probes.NodeFSAvailable, 1)
+	excess := n.excess(t, health.NodeFSAvailable, 1)
 	// The size follows the clock, so that the leak is steady on a busy machine too.
 	n.run(t, "leaky", ordinary, fmt.Sprintf(`start=$(date +%%s); while sleep 1; do
 		age=$(($(date +%%s) - start)); [ $age -gt %d ] || fallocate -l $((age * %d)) /scratch/cache; done`, seconds+8, excess/seconds))

@@ -9,18 +9,20 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"nodevet/deploy/e2e/internal/lab"
-	"nodevet/probes"
+	"nodevet/probes/health"
 )
 
 const (
 	serviceKey = `HKLM\System\CurrentControlSet\Services\nodevet`
 	logFile    = `C:\windows\Logs\nodevet\nodevet.log`
+	stateFile  = `C:\windows\System32\config\systemprofile\AppData\Local\nodevet\agent.json`
 )
 
 // read goes through Wine, which ignores the case of a path.
@@ -51,7 +53,7 @@ func addWindowsNode(t *testing.T, cluster *lab.Lab, name string) {
 
 func awaitCondition(t *testing.T, cluster *lab.Lab, name, kind string, status corev1.ConditionStatus, phrases ...string) {
 	t.Helper()
-	lab.Eventually(t, lab.Patience, func() error {
+	lab.Eventually(t, lab.Timeout, func() error {
 		var node corev1.Node
 		cluster.Get(t, "/api/v1/nodes/"+name, &node)
 		for _, condition := range node.Status.Conditions {
@@ -110,21 +112,22 @@ func (m *machine) service(t *testing.T, cluster *lab.Lab) {
 	kubelet.Stop()
 	awaitCondition(t, cluster, "win1", "HostKubeletProblem", corev1.ConditionTrue, "the kubelet is not running")
 	// Its --hostname-override has gone with it, which must not pass for a renamed host.
-	m.report(t, "check", "--only", string(probes.NodeName)).expect(t, probes.NodeName, probes.Warn)
-	lab.Eventually(t, lab.Patience, func() error {
+	m.report(t, "check", "--only", string(health.NodeName)).expect(t, health.NodeName, health.Warn)
+	lab.Eventually(t, lab.Timeout, func() error {
 		return contains(cluster.Kubectl(t, "get", "events")+cluster.Kubectl(t, "get", "node", "win1", "-o", "yaml"), "node/win1", "nodevet.io/findings")
 	})
 	cluster.Kubectl(t, "taint", "node", "win1", "--overwrite", "dedicated=windows:NoSchedule")
 	lab.Must(t, contains(m.run(t, nodevet, "explain", "node", "win1", "--kubeconfig", "Z:"+cluster.Kubeconfig).Stdout, "dedicated=windows"))
 
 	m.run(t, "net", "stop", "nodevet").OK(t)
-	lab.Eventually(t, lab.Patience, func() error { return contains(m.run(t, "sc", "query", "nodevet").Stdout, "STOPPED") })
+	lab.Eventually(t, lab.Timeout, func() error { return contains(m.run(t, "sc", "query", "nodevet").Stdout, "STOPPED") })
 	if _, err := scrape(address); err == nil {
 		t.Error("the stopped service still answers")
 	}
+	lab.Must(t, contains(m.read(t, stateFile), `"node":"win1"`, "KubeletNotRunning"))
 	m.run(t, "net", "start", "nodevet").OK(t)
 	lab.Must(t, contains(m.run(t, nodevet, "service", "uninstall").OK(t), "stopped and removed"))
-	lab.Eventually(t, lab.Patience, func() error { return contains(m.run(t, nodevet, "service", "uninstall").OK(t), "not installed") })
+	lab.Eventually(t, lab.Timeout, func() error { return contains(m.run(t, nodevet, "service", "uninstall").OK(t), "not installed") })
 	lab.Must(t, contains(m.read(t, logFile), "windows.version", "HostKubeletProblem is now True"))
 }
 
@@ -149,11 +152,19 @@ func (m *machine) hostProcessPod(t *testing.T, cluster *lab.Lab) {
 				"CONTAINER_SANDBOX_MOUNT_POINT=" + sandbox, "NODE_NAME=" + node, "KUBERNETES_SERVICE_HOST=127.0.0.1",
 				"KUBERNETES_SERVICE_PORT=" + strings.TrimPrefix(cluster.Server, "https://127.0.0.1:"), nodevet,
 			}
+			for _, variable := range pod.Spec.Containers[0].Env {
+				if variable.Value != "" {
+					words = slices.Insert(words, 0, variable.Name+"="+variable.Value)
+				}
+			}
 			for _, arg := range pod.Spec.Containers[0].Args {
 				words = append(words, strings.ReplaceAll(arg, "%CONTAINER_SANDBOX_MOUNT_POINT%", sandbox))
 			}
 			lab.Background(t, m.command(append(words, "--listen=127.0.0.1:"+lab.FreePort(t))...))
 			awaitCondition(t, cluster, node, "HostRuntimeProblem", corev1.ConditionFalse)
+			lab.Eventually(t, lab.Timeout, func() error {
+				return contains(m.run(t, "cmd", "/c", "type", strings.TrimSuffix(sandbox, `\`)+`\var\lib\nodevet\agent.json`).Stdout, node)
+			})
 		})
 	}
 }
@@ -161,7 +172,7 @@ func (m *machine) hostProcessPod(t *testing.T, cluster *lab.Lab) {
 func awaitPod(t *testing.T, cluster *lab.Lab, node string) corev1.Pod {
 	t.Helper()
 	var pods corev1.PodList
-	lab.Eventually(t, lab.Patience, func() error {
+	lab.Eventually(t, lab.Timeout, func() error {
 		if cluster.Get(t, "/api/v1/pods?fieldSelector=spec.nodeName="+node, &pods); len(pods.Items) != 1 {
 			return fmt.Errorf("%s has %d pods", node, len(pods.Items))
 		}

@@ -53,14 +53,14 @@ func TestTheWindowsImageBuildsOnLinux(t *testing.T) {
 	}
 	buildah("inspect", "--type", "image", "localhost/nodevet").JSON(t, &image)
 	if got := image.OCIv1; got.OS != "windows" || got.Architecture != "amd64" || !slices.Equal(got.Config.Entrypoint, []string{"nodevet.exe"}) ||
-		!slices.Contains(got.Config.Env, `PATH=C:\Windows\system32;C:\Windows`) {
+		!slices.Contains(got.Config.Env, `PATH=C:\Windows\system32;C:\Windows;C:\Windows\System32\Wbem;C:\Windows\System32\WindowsPowerShell\v1.0`) {
 		t.Errorf("got %+v", got)
 	}
 
 	buildah("from", "--pull-never", "--platform", "windows/amd64", "--name", "built", "localhost/nodevet")
 	root := strings.TrimSpace(buildah("mount", "built").Stdout)
-	if files, err := os.ReadDir(root); err != nil || len(files) != 1 {
-		t.Errorf("the image holds %v (%v), want only the program", files, err)
+	if files, err := os.ReadDir(root); err != nil || len(files) != 2 {
+		t.Errorf("the image holds %v (%v), want only nodevet and its witness", files, err)
 	}
 	program, err := pe.Open(filepath.Join(root, "nodevet.exe"))
 	lab.Must(t, err)

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"nodevet/deploy/e2e/internal/lab"
-	"nodevet/probes"
+	"nodevet/probes/health"
 )
 
 const (
@@ -36,11 +36,11 @@ func (m *machine) rancherRefusesCommunity(t *testing.T) {
 	m.patchLevel(t, "107")
 	m.daemon(t, dockerd, "Docker Engine - Community", "19.03.2", "windows")
 	r := m.report(t, "preflight", "--profile", "rancher-windows")
-	edition := r.expect(t, probes.DockerEdition, probes.Fail, "Only support with Docker EE", "Mirantis Container Runtime", "containerd")
-	r.expect(t, "windows.version", probes.Pass, "Windows Server 2019 Datacenter is build 17763.107")
-	r.expect(t, "docker.pipe", probes.Pass)
-	r.expect(t, probes.NodeFSInodesFree, probes.Skip)
-	r.expectOnly(t, probes.DockerEdition)
+	edition := r.expect(t, health.DockerEdition, health.Fail, "Only support with Docker EE", "Mirantis Container Runtime", "containerd")
+	r.expect(t, "windows.version", health.Pass, "Windows Server 2019 Datacenter is build 17763.107")
+	r.expect(t, "docker.pipe", health.Pass)
+	r.expect(t, health.NodeFSInodesFree, health.Skip)
+	r.expectOnly(t, health.DockerEdition)
 	if r.run.Exit != 1 || edition.Facts.Edition != "community" {
 		t.Errorf("got %s", r.run)
 	}
@@ -58,7 +58,7 @@ func (m *machine) rancherAcceptsItsEditions(t *testing.T) {
 		t.Run(platform, func(t *testing.T) {
 			m.daemon(t, dockerd, platform, version, "windows")
 			r := m.report(t, "preflight", "--profile", "rancher-windows")
-			r.expect(t, probes.DockerEdition, probes.Pass, platform)
+			r.expect(t, health.DockerEdition, health.Pass, platform)
 			r.expectOnly(t)
 		})
 	}
@@ -82,16 +82,16 @@ func (m *machine) everyProblemInOnePass(t *testing.T) {
 	defer server.Close()
 
 	r := m.report(t, "preflight", "--profile", "rancher-windows", "--server", server.URL, "--node-name", "win_1")
-	r.expect(t, probes.DockerEdition, probes.Fail)
-	r.expect(t, "docker.mode", probes.Fail, "linux containers")
-	r.expect(t, "windows.containers", probes.Fail, "Install-WindowsFeature")
-	r.expect(t, "server.connection", probes.Pass)
-	r.expect(t, "host.name", probes.Fail, "win_1")
-	r.expect(t, "windows.reboot", probes.Warn, "Restart-Computer")
-	r.expect(t, "windows.runtimeService", probes.Warn, "docker is disabled, though dockerd runs outside it")
+	r.expect(t, health.DockerEdition, health.Fail)
+	r.expect(t, "docker.mode", health.Fail, "linux containers")
+	r.expect(t, "windows.containers", health.Fail, "Install-WindowsFeature")
+	r.expect(t, "server.connection", health.Pass)
+	r.expect(t, "host.name", health.Fail, "win_1")
+	r.expect(t, "windows.reboot", health.Warn, "Restart-Computer")
+	r.expect(t, "windows.runtimeService", health.Warn, "docker is disabled; dockerd runs outside it")
 	// No proxy captures loopback, and the test may contact nothing else, so this run makes no contact.
 	r = m.report(t, "preflight", "--profile", "rancher-windows", "--server", "https://rancher.invalid", "--only", "network.proxy")
-	r.expect(t, "network.proxy", probes.Warn, "Docker (http://proxy.invalid:3128)", "rancher.invalid")
+	r.expect(t, "network.proxy", health.Warn, "Docker (http://proxy.invalid:3128)", "rancher.invalid")
 	if strings.Contains(r.run.Stdout, "secret") {
 		t.Errorf("the proxy's password is in %s", r.run)
 	}
@@ -117,6 +117,8 @@ func (m *machine) join(t *testing.T, flags ...string) *lab.Process {
 	m.write(t, `C:\var\lib\kubelet\config.yaml`, "kind: KubeletConfiguration\r\nhealthzPort: "+port+
 		"\r\nsystemReserved: {memory: 100Mi}\r\nevictionHard: {memory.available: 7Mi, nodefs.available: 1Mi, pid.available: 99%}\r\n")
 	m.write(t, `C:\etc\cni\net.d\10-calico.conf`, `{"name": "Calico", "type": "calico"}`)
+	m.write(t, `C:\var\log\kubelet\kubelet.log`, "I0101 00:00:00.000000 1 server.go:1] \"Started kubelet\"\r\n")
+	m.write(t, `C:\var\log\containerd\containerd.log`, "level=info msg=\"containerd successfully booted\"\r\n")
 	m.daemon(t, `C:\bin\containerd.exe`)
 	return m.daemon(t, append([]string{`C:\bin\kubelet.exe`, "--healthz-port=" + port, "--config=/var/lib/kubelet/config.yaml",
 		"--container-runtime-endpoint=npipe:////./pipe/containerd-containerd", "--hostname-override=win1", "--resolv-conf="}, flags...)...)
@@ -129,12 +131,12 @@ func (m *machine) joinedNode(t *testing.T) {
 	if r.Profile != "kubeadm-windows" {
 		t.Errorf("the profile is %s (%s)", r.Profile, r.ProfileEvidence)
 	}
-	r.expect(t, probes.MemoryAvailable, probes.Pass, "commit memory", `7 MiB (from C:\var\lib\kubelet\config.yaml)`)
-	r.expect(t, probes.PIDAvailable, probes.Pass, "Kubernetes will neither taint nor evict")
-	r.expect(t, probes.KubeletHealth, probes.Pass, "the kubelet (pid ")
-	r.expect(t, probes.RuntimeHealth, probes.Pass, `containerd v1.7.0 (\\.\pipe\containerd-containerd)`)
-	r.expect(t, probes.DockerEngine, probes.Skip)
-	r.expect(t, "windows.network", probes.Pass, `"Calico"`, "Overlay")
+	r.expect(t, health.MemoryAvailable, health.Pass, "commit memory", `7 MiB (from C:\var\lib\kubelet\config.yaml)`)
+	r.expect(t, health.PIDAvailable, health.Pass, "Kubernetes will neither taint nor evict")
+	r.expect(t, health.KubeletHealth, health.Pass, "the kubelet (pid ")
+	r.expect(t, health.RuntimeHealth, health.Pass, `containerd v1.7.0 (\\.\pipe\containerd-containerd)`)
+	r.expect(t, health.DockerEngine, health.Skip)
+	r.expect(t, "windows.network", health.Pass, `"Calico"`, "Overlay")
 
 	t.Cleanup(func() {
 		lab.Must(t, os.WriteFile(m.path(`C:\hns.json`), []byte(calicoNetwork), 0o600))
@@ -142,8 +144,8 @@ func (m *machine) joinedNode(t *testing.T) {
 	m.write(t, `C:\hns.json`, `{"Success":true,"Output":[]}`)
 	kubelet.Stop()
 	r = m.report(t, "check", "--kubelet-version", "1.30")
-	r.expect(t, probes.MemoryAvailable, probes.Pass, "physical memory")
-	r.expect(t, probes.KubeletHealth, probes.Fail, "not running", "Restart-Service")
+	r.expect(t, health.MemoryAvailable, health.Pass, "physical memory")
+	r.expect(t, health.KubeletHealth, health.Fail, "not running", "Restart-Service")
 	// Wine's uptime is this machine's, and a network that is missing just after a boot is only a warning.
 	if network := m.report(t, "check", "--only", "windows.network").Checks[0]; !network.Status.IsProblem() || network.Facts.Wanted != "Calico" {
 		t.Errorf("with no HNS network: %+v", network)
@@ -155,7 +157,7 @@ func (m *machine) consumers(t *testing.T) {
 	m.daemon(t, `C:\bin\hog.exe`, lab.FreePort(t))
 	m.write(t, `C:\nodevet.yaml`, "apiVersion: nodevet/v1\nfloors: {handles.available: 99.99%}\n")
 	r := m.report(t, "check", "--config", `C:\nodevet.yaml`)
-	r.expect(t, probes.HandlesAvailable, probes.Fail, "largest: process hog (")
-	r.expect(t, probes.MemoryAvailable, probes.Fail, "from the --eviction-hard flag", "largest: process ")
-	r.expect(t, probes.ImageFSAvailable, probes.Fail, "largest: images (40 GiB)")
+	r.expect(t, health.HandlesAvailable, health.Fail, "largest: process hog (")
+	r.expect(t, health.MemoryAvailable, health.Fail, "from the --eviction-hard flag", "largest: process ")
+	r.expect(t, health.ImageFSAvailable, health.Fail, "largest: images (40 GiB)")
 }

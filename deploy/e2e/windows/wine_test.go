@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"nodevet/deploy/e2e/internal/lab"
-	"nodevet/probes"
+	"nodevet/probes/health"
 )
 
 const (
@@ -38,7 +38,7 @@ func newMachine(t *testing.T) *machine {
 	build := exec.Command("go", "build", "-tags", "e2e", "-ldflags", "-s -w", "-o", built, "./cmd/nodevet", "./deploy/e2e/windows/standin")
 	build.Dir, build.Env = lab.RepoPath("."), append(os.Environ(), "CGO_ENABLED=0", "GOOS=windows", "GOARCH=amd64")
 	lab.Run(t, build).OK(t)
-	lab.Eventually(t, lab.Patience, func() error {
+	lab.Eventually(t, lab.Timeout, func() error {
 		if _, err := os.Stat(filepath.Join(m.prefix, "ready")); err != nil {
 			return errors.New("the prefix is not ready: " + setUp.Output(t))
 		}
@@ -84,7 +84,7 @@ func (m *machine) run(t *testing.T, words ...string) lab.Result {
 func (m *machine) daemon(t *testing.T, words ...string) *lab.Process {
 	t.Helper()
 	process := lab.Background(t, m.command(words...))
-	lab.Eventually(t, lab.Patience, func() error { return contains(process.Output(t), "ready") })
+	lab.Eventually(t, lab.Timeout, func() error { return contains(process.Output(t), "ready") })
 	return process
 }
 
@@ -107,7 +107,7 @@ func (m *machine) write(t *testing.T, windows, content string) {
 
 // report is the outcome of one run of check or preflight.
 type report struct {
-	probes.Report
+	health.Report
 	run lab.Result
 }
 
@@ -119,9 +119,9 @@ func (m *machine) report(t *testing.T, args ...string) report {
 }
 
 // expect requires a check to have a status, and phrases in its message or remedy.
-func (r report) expect(t *testing.T, id probes.ID, status probes.Status, phrases ...string) probes.Result {
+func (r report) expect(t *testing.T, id health.ID, status health.Status, phrases ...string) health.Result {
 	t.Helper()
-	i := slices.IndexFunc(r.Checks, func(c probes.Result) bool { return c.ID == id })
+	i := slices.IndexFunc(r.Checks, func(c health.Result) bool { return c.ID == id })
 	if i < 0 {
 		t.Fatalf("no %s in %s", id, r.run)
 	}
@@ -133,12 +133,12 @@ func (r report) expect(t *testing.T, id probes.ID, status probes.Status, phrases
 }
 
 // expectOnly requires that no other check fails or is unknown. Wine shows this machine's own size, which may be small.
-func (r report) expectOnly(t *testing.T, failing ...probes.ID) {
+func (r report) expectOnly(t *testing.T, failing ...health.ID) {
 	t.Helper()
-	bySize := []probes.ID{"host.cpus", "host.memory", "host.disk", "windows.memory", probes.NodeFSAvailable, probes.ImageFSAvailable}
+	bySize := []health.ID{"host.cpus", "host.memory", "host.disk", "windows.memory", health.NodeFSAvailable, health.ImageFSAvailable}
 	for _, check := range r.Checks {
 		allowed := slices.Contains(failing, check.ID) || slices.Contains(bySize, check.ID)
-		if check.Status == probes.Unknown || check.Status == probes.Fail && !allowed {
+		if check.Status == health.Unknown || check.Status == health.Fail && !allowed {
 			t.Errorf("%s is %s: %s", check.ID, check.Status, check.Message)
 		}
 	}

@@ -48,11 +48,11 @@ func TestANodeCannotNameAFileOutsideTheBundle(t *testing.T) {
 
 func TestTheAgentsFlagsArePassedOnExpanded(t *testing.T) {
 	pod := &corev1.Pod{Status: corev1.PodStatus{HostIP: "10.0.0.7"}}
-	got := commandFor(pod, corev1.Container{
+	got := argumentsFor(pod, corev1.Container{
 		Args: []string{"agent", "--listen=$(NODE_IP):1", "--host-root=/host"},
 		Env:  []corev1.EnvVar{{Name: "NODE_IP", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "status.hostIP"}}}},
-	}, "linux")
-	if want := []string{"/nodevet", AgentCommand, "--listen=10.0.0.7:1", "--host-root=/host"}; !slices.Equal(got, want) {
+	})
+	if want := []string{AgentCommand, "--listen=10.0.0.7:1", "--host-root=/host"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -2,28 +2,25 @@ package bundle
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
-	"net"
-	"net/http"
 	"slices"
 	"time"
 
 	"nodevet/agent/config"
-	"nodevet/agent/report"
+	"nodevet/agent/server"
 	"nodevet/agent/suite"
-	"nodevet/probes"
+	"nodevet/cmd/internal/report"
+	"nodevet/probes/health"
+	"nodevet/probes/runner"
 	"nodevet/probes/words"
 )
 
-// patience leaves time to compress and write within 30 seconds.
-const patience = 22 * time.Second
+// timeout leaves time to compress and write within 30 seconds.
+const timeout = 22 * time.Second
 
 // OfHost collects this host's evidence. What cannot be read in time is listed as missing, so an error is a bad setting.
 func OfHost(ctx context.Context, c config.Config, version string) (*Bundle, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	type outcome struct {
 		results
@@ -39,6 +36,11 @@ func OfHost(ctx context.Context, c config.Config, version string) (*Bundle, erro
 		return nil, err
 	}
 	b := &Bundle{Files: evidence.Files, Missing: evidence.Missing}
+	if evidence.Settings == nil {
+		b.Missing[settingsFile] = "reading the settings did not finish in time"
+	} else {
+		b.Files[settingsFile] = render(report.JSON, evidence.Settings, nil)
+	}
 	deadline, _ := ctx.Deadline()
 	var found outcome
 	select {
@@ -59,12 +61,12 @@ func OfHost(ctx context.Context, c config.Config, version string) (*Bundle, erro
 		b.Files["results.json"] = evidence.Mask(render(report.JSON, found.Report, nil))
 		b.Files["results.txt"] = evidence.Mask(render(report.Text, found.Report, report.Checks))
 	}
-	b.Summary = evidence.Mask(render(report.Text, found.Report, func(page *report.Page, r probes.Report) { b.summarise(page, r, version) }))
+	b.Summary = evidence.Mask(render(report.Text, found.Report, func(page *report.Page, r health.Report) { b.summarise(page, r, version) }))
 	return b, nil
 }
 
 type results struct {
-	probes.Report
+	health.Report
 	// noHistory says why they are not the agent's.
 	noHistory error
 	// notRun names the user's own checks, which only an agent's results have.
@@ -73,53 +75,29 @@ type results struct {
 
 // resultsOf prefers the agent's results, which have a history and cost a struggling host nothing.
 func resultsOf(ctx context.Context, c config.Config) (results, error) {
-	checks, err := suite.New(&c, probes.AfterJoin)
+	checks, err := suite.New(&c, health.AfterJoin)
 	if err != nil {
 		return results{}, err
 	}
-	fromAgent, err := askAgent(ctx, c.Listen)
+	fromAgent, err := server.Status(ctx, c.Listen)
 	if err == nil && (c.HostRoot == "" || fromAgent.Host == checks.Header.Host) {
 		return results{Report: fromAgent}, nil
 	} else if err == nil {
 		err = errors.New("the one here watches another host")
 	}
 	var notRun []string
-	for _, p := range checks.Probes {
+	for _, p := range checks.Checks {
 		if p.Custom != nil { // It may start a program.
 			notRun = append(notRun, string(p.ID))
 		}
 	}
-	checks.Probes = slices.DeleteFunc(checks.Probes, func(p probes.Probe) bool { return p.Custom != nil })
+	checks.Checks = slices.DeleteFunc(checks.Checks, func(p health.Check) bool { return p.Custom != nil })
 	checks.Kubelet.Look(ctx)
-	found := results{checks.Header.WithChecks(probes.CheckAll(ctx, checks.Probes)), err, notRun}
-	for _, source := range probes.SourcesOf(checks.Probes) {
+	found := results{checks.Header.WithChecks(runner.All(ctx, checks.Checks)), err, notRun}
+	for _, source := range health.SourcesOf(checks.Checks) {
 		if source.Past != nil {
 			found.Occurrences = append(found.Occurrences, source.Past(ctx)...)
 		}
-	}
-	return found, nil
-}
-
-// askAgent asks on loopback only, which is where the agent serves its results.
-func askAgent(ctx context.Context, listen string) (found probes.Report, _ error) {
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
-	defer cancel()
-	host, port, _ := net.SplitHostPort(listen)
-	if !net.ParseIP(host).IsLoopback() {
-		host = "127.0.0.1"
-	}
-	address := net.JoinHostPort(host, port)
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address+"/status", http.NoBody)
-	if err != nil {
-		return found, err
-	}
-	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
-	if err != nil {
-		return found, fmt.Errorf("none answers at %s", address)
-	}
-	defer response.Body.Close()
-	if json.NewDecoder(io.LimitReader(response.Body, 4<<20)).Decode(&found) != nil || found.APIVersion != probes.APIVersion {
-		return found, fmt.Errorf("%s gave no results (%s)", address, response.Status)
 	}
 	return found, nil
 }

@@ -7,15 +7,16 @@ import (
 	"strings"
 	"time"
 
-	"nodevet/agent/report"
 	"nodevet/agent/taints"
-	"nodevet/probes"
+	"nodevet/cmd/internal/report"
+	"nodevet/cmd/nodevet/internal/explain/nodereport"
+	"nodevet/probes/health"
 	"nodevet/probes/words"
 )
 
-func (b *Bundle) summarise(page *report.Page, r probes.Report, version string) {
-	verdict := map[probes.Status]string{
-		probes.Fail: "is failing", probes.Unknown: "could not be fully examined", probes.Warn: "works, but has a warning", probes.Pass: "is healthy",
+func (b *Bundle) summarise(page *report.Page, r health.Report, version string) {
+	verdict := map[health.Status]string{
+		health.Fail: "is failing", health.Unknown: "could not be fully examined", health.Warn: "works, but has a warning", health.Pass: "is healthy",
 	}[r.Status]
 	if verdict == "" {
 		page.Text("The checks gave no results.")
@@ -23,8 +24,8 @@ func (b *Bundle) summarise(page *report.Page, r probes.Report, version string) {
 		page.Text(r.Host + " " + verdict + ".")
 	}
 	page.Text(fmt.Sprintf("Collected at %s by nodevet %s, with the profile %s.", words.Moment(time.Now()), version, r.Profile))
-	problems := slices.DeleteFunc(slices.Clone(r.Checks), func(r probes.Result) bool { return !r.Status.IsProblem() })
-	slices.SortStableFunc(problems, func(a, b probes.Result) int { return b.Urgency() - a.Urgency() })
+	problems := slices.DeleteFunc(slices.Clone(r.Checks), func(r health.Result) bool { return !r.Status.IsProblem() })
+	slices.SortStableFunc(problems, func(a, b health.Result) int { return b.Urgency() - a.Urgency() })
 	for _, problem := range problems {
 		title := fmt.Sprintf("%s %s: %s", strings.ToUpper(string(problem.Status)), problem.ID, problem.Reason)
 		if problem.Silenced {
@@ -37,7 +38,7 @@ func (b *Bundle) summarise(page *report.Page, r probes.Report, version string) {
 	}
 	if len(r.Incidents)+len(r.Occurrences) > 0 {
 		page.Text("")
-		report.History(page, taints.NodeReport{Agent: &taints.AgentReport{Incidents: r.Incidents, Occurrences: r.Occurrences}})
+		nodereport.History(page, taints.NodeReport{Agent: &taints.AgentReport{Incidents: r.Incidents, Occurrences: r.Occurrences}})
 	}
 	b.printContents(page)
 }

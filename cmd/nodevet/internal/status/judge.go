@@ -9,9 +9,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"nodevet/agent/findings"
-	"nodevet/agent/inventory"
 	"nodevet/agent/taints"
-	"nodevet/probes"
+	"nodevet/cmd/nodevet/internal/explain/nodereport"
+	"nodevet/cmd/nodevet/internal/explain/objects"
+	"nodevet/probes/health"
 	"nodevet/probes/words"
 )
 
@@ -27,7 +28,7 @@ const (
 type Judge struct {
 	Taints taints.Catalogue
 	// Inventory has the agents' pods, and says what time it is. It need not have the nodes.
-	Inventory *inventory.Inventory
+	Inventory *objects.Inventory
 	Now       time.Time
 	// Detailed keeps each node's taints and history.
 	Detailed bool
@@ -35,13 +36,13 @@ type Judge struct {
 
 // Node judges one node.
 func (j Judge) Node(object *corev1.Node) *Node {
-	described := j.Taints.Describe(j.Inventory, []*corev1.Node{taints.WithDueTaints(object)}, j.Now)
+	described := nodereport.Describe(j.Taints, j.Inventory, []*corev1.Node{taints.WithDueTaints(object)}, j.Now)
 	detail, now := described.Nodes[0], described.AsOf
 	node := &Node{Name: object.Name, State: Healthy, Problems: []Problem{}, Traits: traitsOf(object)}
 	if detail.Agent == nil || detail.Agent.Stale {
 		node.Problems = append(node.Problems, missingAgent(object, detail, now))
 	} else {
-		node.Problems = append(node.Problems, hostProblems(object, detail.Agent, now)...)
+		node.Problems, node.Omitted = append(node.Problems, hostProblems(detail.Agent, now)...), detail.Agent.Omitted
 	}
 	for _, taint := range detail.Taints {
 		if problem, found := taintProblem(taint, node.Problems, now); found {
@@ -49,7 +50,7 @@ func (j Judge) Node(object *corev1.Node) *Node {
 		}
 	}
 	slices.SortStableFunc(node.Problems, func(a, b Problem) int { return a.rank() - b.rank() })
-	if len(node.Problems) > 0 && !node.Problems[0].Silenced {
+	if node.Silenced = node.main().Silenced; len(node.Problems) > 0 && !node.Silenced {
 		node.State = node.Problems[0].State
 	}
 	if detail.Agent != nil {
@@ -90,42 +91,49 @@ func missingAgent(object *corev1.Node, detail taints.NodeReport, now time.Time) 
 		p.Message, p.Remedy, p.Since = absence.Cause+"; "+p.Message, absence.Remedy, cmp.Or(absence.Since, p.Since)
 	}
 	if detail.Agent != nil {
-		if i := slices.IndexFunc(detail.Agent.Checks, func(f findings.Finding) bool { return f.Status == probes.Fail }); i >= 0 {
+		if i := slices.IndexFunc(detail.Agent.Checks, func(f findings.Finding) bool { return f.Status == health.Fail }); i >= 0 {
 			p.Message += ", and then said: " + words.Line(detail.Agent.Checks[i].Message, maxText)
 		}
 	}
 	return p
 }
 
-func hostProblems(object *corev1.Node, agent *taints.AgentReport, now time.Time) (problems []Problem) {
+func hostProblems(agent *taints.AgentReport, now time.Time) (problems []Problem) {
 	for _, f := range agent.Checks {
-		if f.Status == probes.Pass || f.Status == probes.Skip {
+		if f.Status == health.Pass || f.Status == health.Skip {
 			continue
 		}
 		problems = append(problems, Problem{
 			Check: words.Line(string(f.ID), maxName), Reason: words.Line(string(f.Reason), maxName),
-			State:   cmp.Or(map[probes.Status]State{probes.Fail: Failing, probes.Warn: Warning}[f.Status], Unknown),
+			State:   cmp.Or(map[health.Status]State{health.Fail: Failing, health.Warn: Warning}[f.Status], Unknown),
 			Message: words.Line(f.Message, maxText), Remedy: words.Line(f.Remedy, maxText), Since: f.Since,
-			CausedBy: probes.ID(words.Line(string(f.CausedBy), maxName)), Silenced: f.Silenced,
+			AfterChange: words.Line(f.AfterChange, maxText), Peers: f.Peers,
+			CausedBy: health.ID(words.Line(string(f.CausedBy), maxName)), Silenced: f.Silenced, Silence: silenceOf(agent, f.ID, f.Reason),
 		})
 	}
 	for _, past := range agent.Incidents {
 		// Between two spells of a loop every check passes.
 		if taints.Relapsing(past, now) && !past.Until.IsZero() {
+			silence := silenceOf(agent, past.Check, past.Reason)
 			problems = append(problems, Problem{
 				Check: words.Line(string(past.Check), maxName), State: Warning, Reason: "Relapsing", Since: past.Since,
 				Message: fmt.Sprintf("it has failed %d times, last %s ago: %s", past.Count, words.Span(now.Sub(past.Until)), words.Line(past.Message, maxText)),
-				Remedy:  "remove the cause, or it will fail again", Silenced: isSilenced(object, past),
+				Remedy:  "remove the cause, or it will fail again", Silenced: silence.Name != "", Silence: silence,
 			})
 		}
 	}
 	return problems
 }
 
-// isSilenced reads the silences that the agent last had in force, since it marks only the results of the moment.
-func isSilenced(object *corev1.Node, past probes.Incident) bool {
-	stored, _ := findings.FromNode(object)
-	return stored != nil && slices.ContainsFunc(stored.Silences, func(s probes.Silence) bool { return s.Name == string(past.Reason) || past.Check.Within(s.Name) })
+// silenceOf returns the longest of the silences in force that name a check or its reason, or the zero value.
+func silenceOf(agent *taints.AgentReport, check health.ID, reason health.Reason) (longest health.Silence) {
+	for _, s := range agent.Silences {
+		outlasts := longest.Name == "" || !longest.Until.IsZero() && (s.Until.IsZero() || s.Until.After(longest.Until))
+		if outlasts && (s.Name == string(reason) || check.Within(s.Name)) {
+			longest = health.Silence{Name: words.Line(s.Name, maxName), Until: s.Until}
+		}
+	}
+	return longest
 }
 
 // taintProblem reports a taint that needs attention, unless a problem that is known already says as much.

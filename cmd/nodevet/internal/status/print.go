@@ -9,7 +9,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"nodevet/agent/report"
+	"nodevet/cmd/internal/report"
+	"nodevet/cmd/nodevet/internal/explain/nodereport"
+	"nodevet/probes/health"
 	"nodevet/probes/words"
 )
 
@@ -21,10 +23,13 @@ type Table struct {
 
 // Print prints the verdict, the table, and what like nodes share.
 func (t Table) Print(page *report.Page, r Report) {
-	unwell := r.Unwell()
-	like := groups(unwell)
+	like := groups(r.Unwell())
 	if !t.NoHeaders {
+		like = groups(slices.DeleteFunc(slices.Clone(r.Nodes), func(n *Node) bool { return len(n.Problems) == 0 }))
 		page.Text(verdict(r))
+		for _, sentence := range sharedFaults(r) {
+			page.Text(sentence)
+		}
 	}
 	var rows [][]string
 	for _, group := range like {
@@ -41,14 +46,8 @@ func (t Table) Print(page *report.Page, r Report) {
 	page.Text("")
 	page.Table(append([][]string{append(header, "CAUSE")}, rows...), !t.Wide)
 	page.Text("")
-	others, called := r.Nodes[len(unwell):], "the healthy ones"
-	if len(others) == 0 { // One warning that every node has must not hide what the failing ones share.
-		others, called = slices.DeleteFunc(unwell, func(n *Node) bool { return n.State != Warning }), "those that work"
-	}
-	for _, group := range like {
-		if phrases := shared(group, others); len(phrases) > 0 && group[0].State != others[0].State {
-			page.Text(fmt.Sprintf("Unlike %s, the %d nodes with %s all have %s.", called, len(group), group[0].main().Reason, words.List(phrases)))
-		}
+	if i := slices.IndexFunc(r.Nodes, func(n *Node) bool { return n.Omitted.Checks > 0 }); i >= 0 {
+		page.Text(r.Nodes[i].Name + " has " + r.Nodes[i].omissions() + ".")
 	}
 	page.Text("Next: nodevet status " + words.Shell(like[0][0].Name))
 	provenance(page, r)
@@ -75,7 +74,9 @@ func groups(nodes []*Node) [][]*Node {
 		}
 		all[index[node.kind()]] = append(all[index[node.kind()]], node)
 	}
-	slices.SortStableFunc(all, func(a, b []*Node) int { return cmp.Or(a[0].State.rank()-b[0].State.rank(), len(b)-len(a)) })
+	slices.SortStableFunc(all, func(a, b []*Node) int {
+		return cmp.Or(a[0].shownState().rank()-b[0].shownState().rank(), len(b)-len(a))
+	})
 	return all
 }
 
@@ -101,9 +102,12 @@ func (t Table) row(group []*Node, now time.Time) []string {
 			since = at
 		}
 	}
-	row := []string{name, string(first.State), problem.Reason, age(since, now)}
+	row := []string{name, string(first.shownState()), problem.Reason, age(since, now)}
 	if t.Wide {
 		row = append(row, first.Traits[pool], first.Traits[zone], first.Traits[kernel], first.Traits[runtime])
+	}
+	if first.Silenced {
+		problem.Message = first.silences() + ": " + problem.Message
 	}
 	return append(row, problem.Message)
 }
@@ -116,12 +120,9 @@ func age(since, now time.Time) string {
 }
 
 func verdict(r Report) string {
-	counts, silenced := map[State]int{}, 0
+	counts := map[State]int{}
 	for _, node := range r.Nodes {
-		counts[node.State]++
-		if node.State == Healthy && len(node.Problems) > 0 {
-			silenced++
-		}
+		counts[node.shownState()]++
 	}
 	var parts []string
 	for _, state := range worstFirst() {
@@ -133,13 +134,10 @@ func verdict(r Report) string {
 	switch {
 	case len(r.Nodes) == 1:
 		text = r.Nodes[0].verdict()
-	case r.Worst() == Healthy:
+	case counts[Healthy] == len(r.Nodes):
 		text = fmt.Sprintf("All %d nodes are healthy.", len(r.Nodes))
 	}
-	if silenced > 0 {
-		text += " Problems are silenced on " + words.Count(silenced, "healthy node") + "."
-	}
-	if r.FromFiles && r.Worst() == Healthy {
+	if r.FromFiles && counts[Healthy] == len(r.Nodes) {
 		text += " That is as of " + words.Moment(r.AsOf) + "."
 	}
 	return text
@@ -157,7 +155,9 @@ func (s State) counted(n int) string {
 }
 
 func (n *Node) verdict() string {
-	switch n.State {
+	switch n.shownState() {
+	case silenced:
+		return n.Name + " is silenced: " + n.silences() + "."
 	case Unknown:
 		return "The state of " + n.Name + " is unknown."
 	case Warning:
@@ -165,6 +165,39 @@ func (n *Node) verdict() string {
 	default:
 		return n.Name + " is " + string(n.State) + "."
 	}
+}
+
+// silences says what silences the node's problems, and until when.
+func (n *Node) silences() string {
+	var all []string
+	for _, p := range n.Problems {
+		if spelt := spellSilence(p.Silence); p.Silence.Name != "" && !slices.Contains(all, spelt) {
+			all = append(all, spelt)
+		}
+	}
+	return cmp.Or(words.Few(all), n.main().Check)
+}
+
+func spellSilence(s health.Silence) string {
+	if s.Until.IsZero() {
+		return s.Name + " with no end"
+	}
+	return s.Name + " until " + words.Moment(s.Until)
+}
+
+// omissions is empty if the Node holds all that its agent knows.
+func (n *Node) omissions() string {
+	var parts []string
+	if n.Omitted.Checks > 0 {
+		parts = append(parts, words.Count(n.Omitted.Checks, "more problem"))
+	}
+	if n.Omitted.History > 0 {
+		parts = append(parts, words.Count(n.Omitted.History, "past event"))
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	return words.List(parts) + " that did not fit on the Node; `nodevet bundle --node " + words.Shell(n.Name) + " FILE` has them all"
 }
 
 func provenance(page *report.Page, r Report) {
@@ -192,26 +225,32 @@ func PrintDetails(page *report.Page, r Report) {
 		}
 		page.Text("")
 		printFacts(page, node, r.AsOf)
-		report.History(page, *node.Detail)
+		nodereport.History(page, *node.Detail)
 	}
 	provenance(page, r)
 }
 
 func printProblem(page *report.Page, p Problem, now time.Time) {
+	if p.Silenced {
+		p.State = silenced
+	}
 	title := fmt.Sprintf("%s %s: %s", strings.ToUpper(string(p.State)), p.Check, p.Reason)
 	if !p.Since.IsZero() {
 		title += fmt.Sprintf(", since %s (%s)", words.Moment(p.Since), age(p.Since, now))
 	}
-	if p.Silenced {
-		title += ", silenced"
-	}
-	if p.CausedBy != "" {
-		p.Remedy = fmt.Sprintf("fix %s first", p.CausedBy)
-	}
 	page.Text("")
 	page.Text(title)
 	page.Field("cause:", p.Message)
+	if p.AfterChange != "" {
+		page.Field("when:", "it "+p.AfterChange)
+	}
+	if p.Peers != nil {
+		page.Field("peers:", p.Peers.String())
+	}
 	page.Field("next:", p.Remedy)
+	if p.Silence.Name != "" {
+		page.Field("silence:", spellSilence(p.Silence))
+	}
 }
 
 func printFacts(page *report.Page, node *Node, now time.Time) {
@@ -225,10 +264,16 @@ func printFacts(page *report.Page, node *Node, now time.Time) {
 		taints = append(taints, e.Key+":"+string(e.Effect))
 	}
 	page.Field("node:", strings.Join(traits, ", "))
+	label := "differs:"
+	for _, difference := range node.Differences {
+		page.Field(label, difference.String())
+		label = ""
+	}
 	page.Field("taints:", strings.Join(taints, ", "))
 	if !node.ReportedAt.IsZero() {
 		page.Field("agent:", "it last reported "+age(node.ReportedAt, now)+" ago")
 	}
+	page.Field("omitted:", node.omissions())
 	for _, note := range node.Detail.Notes {
 		page.Field("note:", note)
 	}

@@ -7,8 +7,10 @@ import (
 	"strings"
 	"time"
 
+	"nodevet/agent/findings"
 	"nodevet/agent/taints"
-	"nodevet/probes"
+	"nodevet/cmd/nodevet/internal/diff"
+	"nodevet/probes/health"
 )
 
 // State is how a node is, in one word.
@@ -20,10 +22,12 @@ const (
 	Unknown State = "unknown"
 	Warning State = "warning"
 	Healthy State = "healthy"
+	// silenced is what people are shown for a node that is Healthy only because its problems are silenced.
+	silenced State = "silenced"
 )
 
 // worstFirst is the order of the states.
-func worstFirst() []State { return []State{Failing, Unknown, Warning, Healthy} }
+func worstFirst() []State { return []State{Failing, Unknown, Warning, silenced, Healthy} }
 
 func (s State) rank() int { return slices.Index(worstFirst(), s) }
 
@@ -41,11 +45,17 @@ type Report struct {
 type Node struct {
 	Name  string `json:"name"`
 	State State  `json:"state"`
+	// Silenced marks a Healthy node that has problems, all of them silenced.
+	Silenced bool `json:"silenced,omitempty"`
 	// Problems are worst first, with each cause before its consequences.
 	Problems []Problem `json:"problems"`
 	Traits   Traits    `json:"traits,omitempty"`
+	// Omitted counts what the agent had no room for on the Node.
+	Omitted findings.Omitted `json:"omitted,omitzero"`
 	// ReportedAt is when the agent last wrote to the Node.
 	ReportedAt time.Time `json:"reportedAt,omitzero"`
+	// Differences are the most telling ones from its peers. Only an unwell node that was asked for by name has them.
+	Differences []diff.Difference `json:"differences,omitempty"`
 	// Detail has the taints and the history. Only a node that was asked for by name has it.
 	Detail *taints.NodeReport `json:"detail,omitempty"`
 }
@@ -60,15 +70,21 @@ type Problem struct {
 	Message  string    `json:"message"`
 	Remedy   string    `json:"remedy,omitempty"`
 	Since    time.Time `json:"since,omitzero"`
-	CausedBy probes.ID `json:"causedBy,omitempty"`
-	// Silenced marks a problem that does not count towards the node's state.
-	Silenced bool `json:"silenced,omitempty"`
+	CausedBy health.ID `json:"causedBy,omitempty"`
+	// AfterChange and Peers are as in the finding.
+	AfterChange string          `json:"afterChange,omitempty"`
+	Peers       *findings.Peers `json:"peers,omitempty"`
+	// Silenced marks a problem that does not count towards the node's state, and Silence is the entry that names it.
+	Silenced bool           `json:"silenced,omitempty"`
+	Silence  health.Silence `json:"silence,omitzero"`
 }
 
 // NewReport puts the nodes in order.
 func NewReport(nodes []*Node, asOf time.Time, fromFiles bool) Report {
-	slices.SortFunc(nodes, func(a, b *Node) int { return cmp.Or(a.State.rank()-b.State.rank(), strings.Compare(a.Name, b.Name)) })
-	return Report{APIVersion: probes.APIVersion, AsOf: asOf.UTC().Truncate(time.Second), FromFiles: fromFiles, Nodes: append([]*Node{}, nodes...)}
+	slices.SortFunc(nodes, func(a, b *Node) int {
+		return cmp.Or(a.shownState().rank()-b.shownState().rank(), strings.Compare(a.Name, b.Name))
+	})
+	return Report{APIVersion: health.APIVersion, AsOf: asOf.UTC().Truncate(time.Second), FromFiles: fromFiles, Nodes: append([]*Node{}, nodes...)}
 }
 
 // Worst is the state of the worst node.
@@ -109,11 +125,18 @@ type kind struct {
 	check, reason string
 }
 
-func (n *Node) kind() kind { return kind{n.State, n.main().Check, n.main().Reason} }
+func (n *Node) kind() kind { return kind{n.shownState(), n.main().Check, n.main().Reason} }
 
-// main is the problem that decides the state, or the zero value for a healthy node.
+func (n *Node) shownState() State {
+	if n.Silenced {
+		return silenced
+	}
+	return n.State
+}
+
+// main is the problem that decides the state, or the zero value for a node that has none.
 func (n *Node) main() Problem {
-	if n.State == Healthy {
+	if len(n.Problems) == 0 {
 		return Problem{}
 	}
 	return n.Problems[0]

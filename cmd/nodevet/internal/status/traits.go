@@ -3,12 +3,11 @@ package status
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"nodevet/agent/peers"
 	"nodevet/probes/words"
 )
 
@@ -37,7 +36,7 @@ func (t Trait) String() string {
 func traitsOf(node *corev1.Node) Traits {
 	info, labels := node.Status.NodeInfo, node.Labels
 	traits := Traits{
-		pool:         poolOf(labels),
+		pool:         labels[peers.PoolLabel(labels)],
 		zone:         cmp.Or(labels[corev1.LabelTopologyZone], labels[corev1.LabelFailureDomainBetaZone]),
 		instanceType: cmp.Or(labels[corev1.LabelInstanceTypeStable], labels[corev1.LabelInstanceType]),
 		osImage:      info.OSImage, kernel: info.KernelVersion, runtime: info.ContainerRuntimeVersion, kubelet: info.KubeletVersion,
@@ -48,18 +47,6 @@ func traitsOf(node *corev1.Node) Traits {
 		}
 	}
 	return traits
-}
-
-// poolOf goes by how the label's name ends, since every cloud and most companies have their own.
-func poolOf(labels map[string]string) string {
-	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		name := strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(key))
-		if slices.ContainsFunc([]string{"pool", "poolname", "nodegroup", "nodegroupname", "instancegroup", "machineset"},
-			func(end string) bool { return strings.HasSuffix(name, end) }) {
-			return labels[key]
-		}
-	}
-	return ""
 }
 
 // shared lists what all of the nodes have, and at most a tenth of the healthy ones.
@@ -86,4 +73,27 @@ func shared(nodes, healthy []*Node) (phrases []string) {
 		}
 	}
 	return phrases
+}
+
+// sharedFaults says, for the largest groups of nodes with one problem, what sets them apart from the other nodes.
+func sharedFaults(r Report) (sentences []string) {
+	const most = 3
+	unwell := r.Unwell()
+	others, called := r.Nodes[len(unwell):], "the healthy ones"
+	if len(others) == 0 { // One warning that every node has must not hide what the failing ones share.
+		others, called = slices.DeleteFunc(slices.Clone(unwell), func(n *Node) bool { return n.State != Warning }), "those that work"
+	}
+	for _, group := range groups(unwell) {
+		if len(group) < 2 || len(sentences) == most {
+			continue
+		}
+		reason, phrases := group[0].main().Reason, shared(group, others)
+		switch {
+		case len(phrases) > 0 && group[0].State != others[0].State:
+			sentences = append(sentences, fmt.Sprintf("%d nodes share %s. Unlike %s, they all have %s.", len(group), reason, called, words.List(phrases)))
+		case group[0].State == Failing:
+			sentences = append(sentences, fmt.Sprintf("%d nodes share %s.", len(group), reason))
+		}
+	}
+	return sentences
 }

@@ -8,7 +8,7 @@ files:
   /proc/sys/net/bridge/bridge-nf-call-iptables: "1"
   /proc/swaps: "Filename\tType\tSize\tUsed\tPriority\n/swap.img file 4194300 0 -2\n"
   /etc/fstab: /swap.img none swap sw 0 0
-  /etc/cni/net.d/10-kuberouter.conflist: '{"name": "mynet", "plugins": [{"type": "bridge", "bridge": "kube-bridge"}]}'
+  /etc/cni/net.d/10-kuberouter.conflist: '{"name": "mynet", "plugins": [{"type": "bridge", "bridge": "kube-bridge", "isDefaultGateway": true}]}'
   /etc/systemd/system/multi-user.target.wants/k0sworker.service: ""
   /etc/systemd/system/k0sworker.service: "[Service]\nExecStart=/usr/local/bin/k0s worker --token-file=/etc/k0s/token\n"
   /var/lib/k0s/bin/kubelet: ""

@@ -9,6 +9,17 @@ files:
   /etc/fstab: /swap.img none swap sw 0 0
   /var/snap/microk8s/current/var/lock/lite.lock: ""
   /var/snap/microk8s/current/var/lock/ha-cluster: ""
+  /var/snap/microk8s/current/var/lock/no-etcd: ""
+  /var/snap/microk8s/current/var/lock/no-flanneld: ""
+  /var/snap/microk8s/current/var/lock/no-apiserver-proxy: ""
+  /var/snap/microk8s/current/var/kubernetes/backend/cluster.yaml: "- Address: 127.0.0.1:19001\n  ID: 3297041220608546238\n  Role: 0\n"
+  /var/snap/microk8s/current/certs/front-proxy-client.crt: CERTIFICATE front-proxy-client 300
+  /var/snap/microk8s/current/args/cni-network/cni.yaml: ""
+  /snap/microk8s/current/meta/snap.yaml: "name: microk8s\nversion: v1.34.3\nconfinement: classic\n"
+  /proc/sys/fs/aio-nr: "2560"
+  /proc/sys/fs/aio-max-nr: "1048576"
+  /proc/sys/fs/inotify/max_user_instances: "1024"
+  /proc/sys/fs/inotify/max_user_watches: "1048576"
   /var/snap/microk8s/current/var/kubernetes/backend/info.yaml: "Address: 127.0.0.1:19001"
   /var/snap/microk8s/current/certs/ca.crt: CERTIFICATE 10.152.183.1 3000
   /var/snap/microk8s/current/certs/server.crt: CERTIFICATE 127.0.0.1 300

@@ -113,6 +113,101 @@
   with:
     files: {/var/snap/microk8s/current/args/kubelet: *renamed, /var/snap/microk8s/current/args/kube-apiserver: "--authorization-mode=RBAC,Node"}
   want: {microk8s.services: fail set --hostname-override to w1}
+- {name: a fresh snap may join, stock: microk8s, command: preflight, want: {join.state: pass cluster of one, network.ports: skip, microk8s.host: pass}}
+- name: a worker has joined, and trusts the CA that it was handed
+  stock: microk8s
+  with:
+    files: &worker
+      /var/snap/microk8s/current/var/lock/clustered.lock: ""
+      /var/snap/microk8s/current/var/lock/no-k8s-dqlite: ""
+      /var/snap/microk8s/current/var/lock/no-cert-reissue: ""
+      /var/snap/microk8s/current/var/lock/no-apiserver-proxy: null
+      /var/snap/microk8s/current/var/lock/low-memory-guard.lock: ""
+      /var/snap/microk8s/current/certs/ca.remote.crt: CERTIFICATE 10.152.183.1 3000
+      /var/snap/microk8s/current/certs/ca.crt: CERTIFICATE 10.152.183.1 -1
+      /var/snap/microk8s/current/certs/server.crt: CERTIFICATE 127.0.0.1 -1
+      /var/snap/microk8s/current/certs/front-proxy-client.crt: CERTIFICATE front-proxy-client -1
+  want: {microk8s.services: unknown systemd}
+- {name: a worker joins no second time, stock: microk8s, command: preflight, with: {files: *worker}, want: {join.state: warn microk8s leave}}
+- name: the CA of a worker's cluster has expired
+  stock: microk8s
+  with: {files: {/var/snap/microk8s/current/var/lock/clustered.lock: "", /var/snap/microk8s/current/certs/ca.remote.crt: CERTIFICATE 10.152.183.1 -1}}
+  want: {microk8s.services: fail ca.remote.crt.*on a control plane}
+- name: a second control plane has joined
+  stock: microk8s
+  command: preflight
+  with: {files: {/var/snap/microk8s/current/var/kubernetes/backend/cluster.yaml: "- ID: 1\n  Address: 10.0.0.4:19001\n- ID: 2\n  Address: 10.0.0.5:19001\n"}}
+  want: {join.state: warn already joined}
+- name: a laptop that keeps its certificates has joined nothing
+  stock: microk8s
+  command: preflight
+  with: {files: {/var/snap/microk8s/current/var/lock/no-cert-reissue: ""}}
+  want: {join.state: pass}
+- name: the low-memory guard outlasts added memory, and a stop
+  stock: microk8s
+  with: {processes: {70: null}, files: &guarded {/var/snap/microk8s/current/var/lock/low-memory-guard.lock: "", /var/snap/microk8s/current/var/lock/stopped.lock: ""}}
+  want: {microk8s.services: fail \| run `microk8s start --disable-low-memory-guard`}
+- {name: and refuses a control plane, stock: microk8s, command: preflight --role control-plane, with: {files: *guarded}, want: {join.state: fail --worker}}
+- name: a disabled snap
+  stock: generic
+  profile: microk8s
+  with: {processes: {70: null}, files: &disabled {/var/snap/microk8s/8000/args/kubelet: "", /var/snap/microk8s/common/run/a: ""}}
+  want: {microk8s.services: fail snap enable microk8s}
+- {name: kubeadm beside a disabled snap, stock: kubeadm, with: {processes: {70: null}, files: *disabled}, want: {microk8s.services: skip}}
+- {name: a removed snap, stock: generic, with: {processes: {70: null}, files: {/var/snap/microk8s/common/run/a: ""}}, want: {microk8s.services: skip}}
+- name: microk8s's API server finds its port taken
+  stock: microk8s
+  with:
+    processes: {70: null}
+    files: {/proc/1/net/tcp: "sl\n 0: 00000000:403B 00000000:0000 0A 00000000:00000000 00:00000000 00000000 0 0 77 1\n"}
+  want: {network.ports: "unknown port 16443"}
+- name: what microk8s inspect warns of
+  stock: microk8s
+  with:
+    files:
+      /proc/sys/kernel/hostname: W1
+      /proc/sys/fs/aio-nr: "1048576"
+      /proc/sys/fs/inotify/max_user_instances: "128"
+      /proc/meminfo: "MemTotal: 500000 kB\nMemFree: 1 kB\nMemAvailable: 1 kB\n"
+      /lib/modules/6.1.0-9/modules.dep: ""
+      /etc/ufw/ufw.conf: ENABLED=yes
+      /etc/ufw/user.rules: -A ufw-user-input -i vxlan.calico -j ACCEPT
+  want:
+    microk8s.host: warn asynchronous I/O.*no vxlan module.*traffic on cali\+.*too little.*instances is 128.*aio-max-nr=
+    host.name: warn set-hostname w1
+- name: before 1.28 microk8s leaves the inotify limits
+  stock: microk8s
+  with: {files: {/proc/sys/fs/inotify/max_user_instances: "128", /snap/microk8s/current/meta/snap.yaml: "version: v1.27.16"}}
+  want: {microk8s.host: pass}
+
+# Logs that a launcher writes
+- name: RKE2 keeps klog's flags from the kubelet, and writes the log
+  stock: rke2
+  with:
+    processes: {70: null}
+    files:
+      /etc/rancher/rke2/config.yaml: "kubelet-arg: [log-file=/data/kubelet.log, alsologtostderr, log_file_max_size=5, healthz-port=0]"
+      /data/kubelet.log: &died "error: gave up\n"
+      /proc/uptime: &beforeTheFiles 900000.00 1.00
+  command: check --kubelet-version 1.33.4
+  want: {kubelet.health: "fail ^[^-]*gave up"}
+- name: RKE2's log moves with its data
+  stock: rke2
+  with:
+    processes: {70: null}
+    files: {/etc/rancher/rke2/config.yaml: "data-dir: /data\nkubelet-arg: [healthz-port=0]", /data/agent/logs/kubelet.log: *died, /proc/uptime: *beforeTheFiles}
+  want: {kubelet.health: fail gave up}
+
+# Units
+- name: a system extension upholds its units
+  stock: kubeadm
+  with:
+    files:
+      /etc/systemd/system/multi-user.target.wants/kubelet.service: null
+      /etc/systemd/system/multi-user.target.wants/containerd.service: null
+      /usr/lib/systemd/system/multi-user.target.d/10-kubelet.conf: "[Unit]\nUpholds=a.service kubelet.service\n"
+      /usr/lib/systemd/system/multi-user.target.upholds/containerd.service: ""
+  want: {boot.services: pass}
 
 # Which installation is in use
 - name: kubeadm beside a stopped snap and an old k3s

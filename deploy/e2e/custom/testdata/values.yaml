@@ -1,8 +1,13 @@
 hostPrograms: true
+npdStockConditions: true
+env: [{name: FAN, value: "2"}]
 scripts:
+  common.sh: |
+    complain() { echo "fan $FAN stands still"; exit 1; }
   check_fans.sh: |
     #!/bin/sh
-    if [ -e /run/fan-stands ]; then echo "fan 2 stands still"; exit 1; fi
+    . "$(dirname "$(readlink -f "$0")")/common.sh" || exit 1
+    if [ -e /run/fan-stands ]; then complain; fi
   slow.sh: |
     #!/bin/sh
     sleep 600

@@ -42,7 +42,7 @@ func Binary(t testing.TB) string {
 	path := RepoPath(artifacts + "/nodevet")
 	binaryIsCurrent.Do(func() {
 		defer lock(t, "binary").Close()
-		Run(t, goCommand("build", "-tags", "grpcnotrace", "-ldflags", "-s -w -X main.version="+Version(t), "-o", artifacts+"/", "./cmd/nodevet", "./cmd/nodevet-agent")).OK(t)
+		Run(t, goCommand("build", "-tags", "grpcnotrace", "-ldflags", "-s -w -X main.version="+Version(t), "-o", artifacts+"/", "./cmd/nodevet", "./cmd/nodevet-agent", "./cmd/nodevet-witness")).OK(t)
 	})
 	return path
 }
@@ -58,7 +58,7 @@ func AgentBinary(t testing.TB) string {
 func Image(t testing.TB) string {
 	t.Helper()
 	inputs := Run(t, goCommand("tool", "buildid", Binary(t))).OK(t) + Run(t, goCommand("tool", "buildid", AgentBinary(t))).OK(t) +
-		ReadFile(t, "Dockerfile") + ReadFile(t, ".dockerignore")
+		Run(t, goCommand("tool", "buildid", Binary(t)+"-witness")).OK(t) + ReadFile(t, "Dockerfile") + ReadFile(t, ".dockerignore")
 	archive := RepoPath(fmt.Sprintf("%s/image-%.6x.tar", artifacts, sha256.Sum256([]byte(inputs))))
 	defer lock(t, "image").Close()
 	if _, err := os.Stat(archive); err == nil {

@@ -20,8 +20,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strconv"
+	"sync"
 	"syscall"
 	"testing"
 )
@@ -62,10 +62,15 @@ func DiskMiB(size int) Option { return Option("NODE_DISK_MB=" + strconv.Itoa(siz
 func Tools() string { return cmp.Or(os.Getenv("LAB_TOOLS"), "/opt/lab") }
 
 // RepoPath is the absolute path of a file in this repository.
-func RepoPath(path string) string {
-	_, self, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(self), "../../../..", path)
-}
+func RepoPath(path string) string { return filepath.Join(repo(), path) }
+
+var repo = sync.OnceValue(func() string {
+	module, err := exec.Command("go", "env", "GOMOD").Output()
+	if err != nil {
+		panic(err)
+	}
+	return filepath.Dir(string(module))
+})
 
 // Start returns a lab with a running control plane and no nodes.
 func Start(t testing.TB, options ...Option) *Lab {

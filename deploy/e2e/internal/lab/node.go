@@ -105,7 +105,7 @@ func (n *Node) AwaitCondition(t testing.TB, kind corev1.NodeConditionType, statu
 	t.Helper()
 	var got corev1.NodeCondition
 	lacks := func(phrase string) bool { return !strings.Contains(got.Message, phrase) }
-	Eventually(t, Patience, func() error {
+	Eventually(t, Timeout, func() error {
 		if got = n.Condition(t, kind); got.Status != status || slices.ContainsFunc(phrases, lacks) {
 			return fmt.Errorf("%s on %s is %q (%s: %s), want %s %q", kind, n.Name, got.Status, got.Reason, got.Message, status, phrases)
 		}
@@ -123,7 +123,7 @@ func (n *Node) HasTaint(t testing.TB, key string) bool {
 // AwaitTaint waits until a taint with this key is present, or gone.
 func (n *Node) AwaitTaint(t testing.TB, key string, present bool) {
 	t.Helper()
-	Eventually(t, Patience, func() error {
+	Eventually(t, Timeout, func() error {
 		if n.HasTaint(t, key) != present {
 			return fmt.Errorf("%s has taints %v, want %s present=%t", n.Name, n.Object(t).Spec.Taints, key, present)
 		}

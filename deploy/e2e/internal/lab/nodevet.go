@@ -75,7 +75,7 @@ func (l *Lab) DeployAgent(t testing.TB) {
 func (n *Node) AwaitAgent(t testing.TB) corev1.Pod {
 	t.Helper()
 	var pods corev1.PodList
-	Eventually(t, Patience, func() error {
+	Eventually(t, Timeout, func() error {
 		pods = corev1.PodList{}
 		n.lab.Get(t, "/api/v1/pods?labelSelector=app.kubernetes.io/name=nodevet,app.kubernetes.io/component=agent&fieldSelector=spec.nodeName="+n.Name, &pods)
 		if len(pods.Items) != 1 {

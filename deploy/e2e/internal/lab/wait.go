@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// Patience is long enough for Kubernetes to notice any fault on a busy machine.
-const Patience = 4 * time.Minute
+// Timeout is long enough for Kubernetes to notice any fault on a busy machine.
+const Timeout = 4 * time.Minute
 
 const pollInterval = 500 * time.Millisecond
 

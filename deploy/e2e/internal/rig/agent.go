@@ -13,6 +13,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"nodevet/agent/state"
 	"nodevet/deploy/e2e/internal/lab"
 )
 
@@ -46,6 +47,8 @@ type Settings struct {
 	Kubeconfig string
 	// Config is added to the config file.
 	Config string
+	// KeepsState gives it a state directory.
+	KeepsState bool
 }
 
 // Agent is nodevet-agent on a boxed node.
@@ -54,6 +57,8 @@ type Agent struct {
 	NodeName string
 	// Address is where the lab's network reaches it.
 	Address string
+	// StateDir is a path on the node, or empty.
+	StateDir string
 
 	rig     *Rig
 	node    *lab.Node
@@ -72,6 +77,10 @@ func (r *Rig) StartAgent(t testing.TB, node *lab.Node, s Settings) *Agent {
 		"--kubeconfig", Share(t, node, name+".kubeconfig", s.Kubeconfig),
 		"--config", Share(t, node, port+".yaml", "apiVersion: nodevet/v1\n"+s.Config),
 	}}
+	if s.KeepsState {
+		a.StateDir = "/lab/state-" + port
+		a.command = append([]string{"env", state.Variable + "=" + a.StateDir}, a.command...)
+	}
 	return a.Another(t)
 }
 
@@ -109,7 +118,7 @@ func (a *Agent) Metric(series string) (float64, error) {
 // AwaitMetric waits until a series is above zero, or is zero.
 func (a *Agent) AwaitMetric(t testing.TB, series string, positive bool) {
 	t.Helper()
-	lab.Eventually(t, Patience, func() error {
+	lab.Eventually(t, Timeout, func() error {
 		a.RequireAlive(t)
 		value, err := a.Metric(series)
 		if err == nil && value > 0 != positive {

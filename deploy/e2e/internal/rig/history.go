@@ -17,8 +17,8 @@ import (
 	"nodevet/deploy/e2e/internal/lab"
 )
 
-// Patience outlasts a dead connection, the longest pause between retries and a busy machine.
-const Patience = 150 * time.Second
+// Timeout outlasts a dead connection, the longest pause between retries and a busy machine.
+const Timeout = 150 * time.Second
 
 // Change is a condition as it was first seen with a new status or transition time. A taint counts as a condition
 // whose type is its key. The status of something that has gone is empty.
@@ -100,7 +100,7 @@ func (h *History) latest(kind corev1.NodeConditionType) Change {
 func (h *History) Await(t testing.TB, kind corev1.NodeConditionType, status corev1.ConditionStatus) Change {
 	t.Helper()
 	var got Change
-	lab.Eventually(t, lab.Patience, func() error {
+	lab.Eventually(t, lab.Timeout, func() error {
 		h.mu.Lock()
 		defer h.mu.Unlock()
 		if got = h.latest(kind); got.Status != status {

@@ -27,7 +27,7 @@ func Start(t testing.TB, options ...lab.Option) *Rig {
 	lab.Binary(t)
 	r := &Rig{Lab: lab.Start(t, options...)}
 	for document := range strings.SplitSeq(lab.ReadFile(t, "deploy/nodevet.yaml"), "\n---\n") {
-		if strings.Contains(document, "\nkind: ClusterRole\n") || strings.Contains(document, "\nkind: Role\n") {
+		if strings.Contains(document, "Role\nmetadata:\n  name: nodevet\n") {
 			r.Apply(t, document)
 		}
 	}

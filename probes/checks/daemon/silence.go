@@ -1,0 +1,39 @@
+package daemon
+
+import (
+	"context"
+
+	"nodevet/probes/health"
+	"nodevet/probes/host"
+)
+
+// Ask runs the part of a check that waits for the daemon. One that it finds hung is called so, and a restart advised,
+// only if the daemon was not waiting for a CPU, memory or a disk meanwhile.
+func (w *Watcher) Ask(ctx context.Context, judge func() health.Result) health.Result {
+	var result health.Result
+	wait, found := w.pulse.Time(ctx, func() bool {
+		result = judge()
+		return result.Reason == w.Hung
+	})
+	switch {
+	case !found:
+		return result
+	case wait.Starves():
+		return wait.Explain(health.Failed(w.Starved, "%s is starved, and too slow to answer", w.name(ctx)).WithFacts(result.Facts))
+	default:
+		return wait.Explain(result)
+	}
+}
+
+func (w *Watcher) name(ctx context.Context) string {
+	name, _ := w.Identify(ctx)
+	return name
+}
+
+// findEvenIfSilent goes by the program's name where the daemon no longer takes connections.
+func (w *Watcher) findEvenIfSilent(ctx context.Context) *host.Process {
+	if process := w.Find(ctx); process != nil {
+		return process
+	}
+	return w.Log.Process(ctx)
+}

@@ -1,0 +1,5 @@
+//go:build !windows
+
+package describe
+
+func windowsParts() []part { return nil }

@@ -1,4 +1,0 @@
-package nodenet
-
-// holds cannot tell, since Windows has no cheaper call than the one that lists every adapter.
-func holds(address) bool { return false }

@@ -1,5 +1,0 @@
-package nodenet
-
-// macOS is never a node, so this is here only to build.
-
-func holds(address) bool { return false }
