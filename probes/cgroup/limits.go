@@ -2,7 +2,6 @@ package cgroup
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"path"
 	"strings"
@@ -71,26 +70,6 @@ func (g *Groups) Quotas() (quotas []Quota) {
 	return quotas
 }
 
-// Weight is a cgroup's claim on a CPU that others want too.
-type Weight struct {
-	Limit
-	Value, Usual int64
-}
-
-// LowWeight returns the nearest weight that is well below the kernel's default.
-func (g *Groups) LowWeight() (Weight, bool) {
-	name, usual := "/cpu.shares", int64(1024)
-	if g.cpu.v2 {
-		name, usual = "/cpu.weight", 100
-	}
-	for _, dir := range g.cpu.dirs {
-		if value := number(g.read(dir + name)); value > 0 && value < usual/2 {
-			return Weight{g.cpu.limit(dir+name, fmt.Sprint(usual), "CPUWeight=100"), value, usual}, true
-		}
-	}
-	return Weight{}, false
-}
-
 // MemoryLimit is a size at which a cgroup has to reclaim its own memory.
 type MemoryLimit struct {
 	Limit
@@ -125,11 +104,13 @@ func (g *Groups) MemoryLimits() (limits []MemoryLimit) {
 
 // MemoryStall is how long some task of the process's own cgroup has waited for memory. It is 0 on v1, without PSI, and
 // in the root cgroup, whose figure is the whole host's.
-func (g *Groups) MemoryStall() time.Duration {
-	if !g.memory.v2 || len(g.memory.dirs) < 2 {
+func (g *Groups) MemoryStall() time.Duration { return g.stall(g.memory, "memory.pressure") }
+
+func (g *Groups) stall(h hierarchy, file string) time.Duration {
+	if !h.v2 || len(h.dirs) < 2 {
 		return 0
 	}
-	return time.Duration(valueOf(g.read(g.memory.dirs[0]+"/memory.pressure"), "some ", "total")) * time.Microsecond
+	return time.Duration(valueOf(g.read(h.dirs[0]+"/"+file), "some ", "total")) * time.Microsecond
 }
 
 // IOKind is what an I/O limit counts.

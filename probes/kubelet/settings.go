@@ -50,6 +50,8 @@ type Settings struct {
 	ReservedMemory int64
 	// These are the same sums, in thousandths of a CPU, in bytes of disk and in PIDs.
 	ReservedMilliCPU, ReservedStorage, ReservedPIDs int64
+	// Enforced maps kubeReserved and systemReserved to the cgroups that the kubelet holds to them.
+	Enforced map[string]string
 	// FeatureGates holds those that are set by name.
 	FeatureGates map[string]bool
 
@@ -105,6 +107,7 @@ func (c *configuration) settings(version Version) (Settings, error) {
 		PressureLinger:        c.EvictionPressureTransitionPeriod.Duration,
 		HealthzAddress:        c.healthzAddress(),
 		FeatureGates:          c.FeatureGates,
+		Enforced:              c.enforced(),
 		certDir:               c.certDir,
 		bootstrapKubeconfig:   c.bootstrapKubeconfig,
 	}
@@ -123,6 +126,19 @@ func (c *configuration) settings(version Version) (Settings, error) {
 		}
 	}
 	return s, cmp.Or(hardErr, softErr, reclaimErr, reservedErr)
+}
+
+func (c *configuration) enforced() map[string]string {
+	groups := map[string]string{}
+	for _, what := range c.EnforceNodeAllocatable {
+		switch strings.TrimSuffix(what, "-compressible") {
+		case "kube-reserved":
+			groups["kubeReserved"] = c.KubeReservedCgroup
+		case "system-reserved":
+			groups["systemReserved"] = c.SystemReservedCgroup
+		}
+	}
+	return groups
 }
 
 func dockershimEndpoint() string {

@@ -66,6 +66,16 @@ func (w Wait) lasting(share float64) Wait {
 
 func lift(limit cgroup.Limit) string { return "raise that limit, or lift it with `" + limit.Lift + "`" }
 
+// undone adds to the advice for a limit that the kubelet derives from a reservation, and so would set again.
+func (s span) undone(remedy string, limit cgroup.Limit) string {
+	for setting, group := range s.after.enforced {
+		if limit.IsOn(group) {
+			return "run `" + limit.Lift + "` for now, and raise the kubelet's " + setting + ", from which it sets that file at each start"
+		}
+	}
+	return remedy
+}
+
 func percent(share float64) string { return fmt.Sprintf("%.0f%%", 100*min(1, share)) }
 
 // span is two readings of one daemon.
@@ -118,7 +128,9 @@ func (s span) quota() (wait Wait, found bool) {
 
 func (s span) runQueue() Wait {
 	stolen, busy := s.after.cpu.Stolen-s.before.cpu.Stolen, s.after.cpu.Busy-s.before.cpu.Busy
-	if share := float64(stolen) / float64(stolen+busy); share >= often {
+	// Some hypervisors' counters run backwards, or leap.
+	const mostCPUs = 4096
+	if share := float64(stolen) / float64(stolen+busy); share >= often && stolen > 0 && stolen < mostCPUs*s.length() {
 		return Wait{
 			reason: reasonCPUStolen, resource: cpuTime, contended: true,
 			because: "the hypervisor steals " + percent(share) + " of the CPU time that this host asks for",
@@ -127,14 +139,18 @@ func (s span) runQueue() Wait {
 	}
 	wait := Wait{
 		reason: reasonCPUContended, resource: cpuTime, contended: true, because: "the run queue is full of others' work",
-		remedy: "limit or move what takes the CPU, or keep some for the daemons with the kubelet's kubeReserved",
+		remedy: "limit or move what takes the CPU",
 	}
-	if weight, low := s.after.groups.LowWeight(); low {
-		wait.because += fmt.Sprintf(", and %s gives it a weight of only %d, where %d is usual", weight.File, weight.Value, weight.Usual)
-		wait.remedy = "restore its weight with `" + weight.Lift + "`"
-	} else if s.after.use.Nice > 0 {
+	switch weight, low := s.after.groups.LowWeight(); {
+	case low && weight.Rival == "":
+		wait.because += fmt.Sprintf(", and %s gives it a weight of only %d, where %d is usual", weight.File, weight.Value, weight.Against)
+		wait.remedy = s.undone("restore its weight with `"+weight.Lift+"`", weight.Limit)
+	case s.after.use.Nice > 0:
 		wait.because += ", and it runs at a lowered priority"
 		wait.remedy = "give it the normal priority where its service is defined, and limit or move what takes the CPU"
+	case low:
+		wait.because += fmt.Sprintf(", and %s gives it a weight of %d, where %s has %d", weight.File, weight.Value, weight.Rival, weight.Against)
+		wait.remedy += ", or " + s.undone("even the weights with `"+weight.Lift+"`", weight.Limit)
 	}
 	return wait
 }
@@ -145,8 +161,12 @@ func (s span) memory(h *host.Host) (Wait, bool) {
 		// A cgroup whose page cache fills its limit meets it all day, unharmed.
 		met := slices.ContainsFunc(s.before.memory, func(l cgroup.MemoryLimit) bool { return l.File == now.File && l.Hits < now.Hits })
 		if met && (stalled || faulting || now.Throttles && s.after.stall == 0) {
+			remedy := lift(now.Limit)
+			if !now.Throttles {
+				remedy = s.undone(remedy, now.Limit)
+			}
 			return Wait{
-				reason: reasonMemoryThrottled, resource: memory, limit: now.Limit, remedy: lift(now.Limit),
+				reason: reasonMemoryThrottled, resource: memory, limit: now.Limit, remedy: remedy,
 				because: fmt.Sprintf("it is throttled at the limit of %s in %s", words.Bytes(now.Bytes), now.File),
 			}, true
 		}
@@ -161,7 +181,7 @@ func (s span) memory(h *host.Host) (Wait, bool) {
 	}
 	return Wait{
 		reason: reasonMemoryReclaim, resource: memory,
-		because: fmt.Sprintf("the host keeps reclaiming its memory, with %s available, and it reads back %.0f pages a second", words.Bytes(ram.Available), s.faults()),
+		because: fmt.Sprintf("the kernel keeps taking its pages, of which it reads back %.0f a second, and the host has %s available", s.faults(), words.Bytes(ram.Available)),
 		remedy:  "limit or move what takes the memory, or raise the kubelet's kubeReserved and its eviction threshold",
 	}, true
 }
@@ -181,6 +201,30 @@ func (s span) disk() (Wait, bool) {
 	return s.firstIOLimit(func(l cgroup.IOLimit) bool {
 		return l.PerSecond <= tightRequests || l.InBytes && l.PerSecond <= tightBytes
 	})
+}
+
+// rationed finds requests that are held back before a prompt disk sees them: the daemon's cgroup then waits for I/O
+// far longer than the disk can have taken over its requests.
+func (s span) rationed() (Wait, bool) {
+	const far = 5
+	waited := s.after.ioStall - s.before.ioStall
+	if s.perSecond(waited.Seconds()) < mostly {
+		return Wait{}, false
+	}
+	for _, l := range loads(s.before.disks, s.after.disks) {
+		requests := s.after.requests[l.Number] - s.before.requests[l.Number]
+		if !l.servesDaemons() || requests <= 0 || waited < far*time.Duration(requests)*l.latency {
+			continue
+		}
+		if limit, found := s.after.groups.Rationing(l.Number); found {
+			return Wait{
+				reason: reasonDiskThrottled, resource: diskTime, limit: limit, device: l.Name, contended: true,
+				because: fmt.Sprintf("%s puts others first on %s, which itself takes only %d ms for a request", limit.File, l.disk, l.latency.Milliseconds()),
+				remedy:  "loosen that setting, or lift it with `" + limit.Lift + "`",
+			}, true
+		}
+	}
+	return Wait{}, false
 }
 
 func (s span) ioLimit() (Wait, bool) {

@@ -115,11 +115,12 @@ func (c *daemonsCheck) examine(ctx context.Context, p *Pulse) (health.Result, er
 	}
 	p.remember(wait)
 	pid := w.after.use.PID
+	wait, taker := c.takers.blame(ctx, wait, pid, census)
 	result := wait.Explain(health.Failed(wait.reason, "%s (pid %d) waits for %s %s of the time", p.Name(ctx), pid, wait.resource, percent(wait.share)))
 	if latency := p.latency(); latency >= slowAnswer {
-		result = result.Noting("it takes %s or more to answer", words.Span(latency))
+		result = result.Noting("its health check takes %s or more", words.Span(latency))
 	}
-	if taker := c.takers.largest(ctx, wait, pid, census); taker != "" {
+	if taker != "" {
 		result = result.Noting("%s", taker)
 	}
 	return result.WithFacts(health.Facts{PID: pid, Name: w.after.use.Name, Path: wait.limit.File, Device: wait.device}), nil

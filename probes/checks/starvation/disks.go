@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -121,6 +123,31 @@ func (d *disks) read(ctx context.Context) (readings []diskReading, unread error)
 	return readings, unread
 }
 
+// readVolumes reads the other disks that pods have mounted.
+func (d *disks) readVolumes() (readings []diskReading) {
+	h, root := d.env.Host.BestEffort(), d.env.Kubelet.Last().Settings.RootDir
+	mounts, _ := h.Mounts()
+	d.mu.Lock()
+	seen := slices.Clone(d.known)
+	d.mu.Unlock()
+	for _, mount := range mounts {
+		if !strings.HasPrefix(mount.Point, root+"/pods/") || !strings.HasPrefix(mount.Device, "/dev/") {
+			continue
+		}
+		for _, under := range h.DisksUnder(mount) {
+			if slices.ContainsFunc(seen, func(other disk) bool { return other.Disk == under }) {
+				continue
+			}
+			volume := disk{under, []string{"the volume " + path.Base(strings.TrimSuffix(mount.Point, "/mount"))}}
+			seen = append(seen, volume)
+			if counted, err := h.DiskCounters(under); err == nil {
+				readings = append(readings, diskReading{volume, counted, time.Now(), time.Now()})
+			}
+		}
+	}
+	return readings
+}
+
 // load is a disk's work between two readings.
 type load struct {
 	disk
@@ -178,7 +205,7 @@ func (l load) explain() Wait {
 		wait.because = fmt.Sprintf("%s is so slow that none of its %s finished in %s", l.disk, words.Count(l.after.InFlight, "request"), words.Span(l.latency))
 	case known && l.requests < requests/collapse && l.bytes < bytes/collapse:
 		wait.reason, wait.remedy = reasonDiskThrottled, below
-		wait.because = fmt.Sprintf("%s is throttled or failing below this host: it %s, where it has done %.0f and %s",
+		wait.because = fmt.Sprintf("%s is throttled or failing below this host: it %s, down from %.0f requests and %s",
 			l.disk, l.figures(), requests, words.Bytes(int64(bytes)))
 	default:
 		wait.reason, wait.remedy = reasonDiskSaturated, "move or limit what uses the disk most, or give the node a faster one"

@@ -113,12 +113,7 @@ func (s span) slow() (Wait, bool) {
 	for _, l := range loads(s.before.disks, s.after.disks) {
 		switch {
 		case slices.Contains(l.users, etcd) && l.latency >= slowForEtcd && l.queue >= often:
-			slow := l.explain()
-			slow.because += ", and etcd needs 10 ms or less"
-			if slow.reason == reasonDiskSaturated {
-				slow.remedy = "give etcd a fast disk of its own, or move what else uses this one"
-			}
-			return slow, true
+			return l.explainForEtcd(), true
 		case l.latency >= slowDisk && l.queue >= mostly:
 			if slow := l.explain(); slow.reason != reasonDiskSaturated || l.latency >= verySlowDisk {
 				return slow, true
@@ -128,10 +123,25 @@ func (s span) slow() (Wait, bool) {
 	return Wait{}, false
 }
 
+// explainForEtcd allows for a disk that is just of a slow kind. etcd syncs one small write at a time, so that little work
+// is no sign of throttling, nor a long wait one of saturation.
+func (l load) explainForEtcd() Wait {
+	const backlog = 2
+	slow := l.explain()
+	if slow.reason != reasonDiskSaturated && (l.queue >= backlog || l.latency >= slowDisk) {
+		slow.because += "; etcd needs 10 ms or less"
+		return slow
+	}
+	slow.reason, slow.remedy = reasonDiskSaturated, "give etcd a fast disk of its own, or move what else uses this one"
+	slow.because = fmt.Sprintf("%s is too slow for etcd, which needs 10 ms or less: it %s", l.disk, l.figures())
+	return slow
+}
+
 func (c *disksCheck) describe(ctx context.Context, slow Wait, before census) health.Result {
+	slow, taker := c.takers.blame(ctx, slow, 0, before)
 	result := health.Warned(slow.reason, "%s", slow.because).WithRemedy("%s", slow.remedy).WithFacts(health.Facts{Path: slow.limit.File, Device: slow.device})
 	result.Cause = slow.limit.File + slow.device
-	if taker := c.takers.largest(ctx, slow, 0, before); taker != "" {
+	if taker != "" {
 		return result.Noting("%s", taker)
 	}
 	return result

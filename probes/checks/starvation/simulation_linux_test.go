@@ -21,10 +21,11 @@ import (
 
 // The files are laid out as in the kernel's cgroup-v2.rst, sched-bwc.rst, blkio-controller.rst, iostats.rst and psi.rst.
 const (
-	slice  = "/sys/fs/cgroup/system.slice/"
-	unit   = slice + "kubelet.service/"
-	podUID = "0b1c2d3e-0000-4000-8000-123456789abc"
-	inV1   = "4:cpu,cpuacct:/system.slice/kubelet.service\n3:blkio:/system.slice/kubelet.service\n2:memory:/system.slice/kubelet.service\n0::/\n"
+	slice    = "/sys/fs/cgroup/system.slice/"
+	unit     = slice + "kubelet.service/"
+	podUID   = "0b1c2d3e-0000-4000-8000-123456789abc"
+	podGroup = "/sys/fs/cgroup/kubepods.slice/kubepods-pod0b1c2d3e_0000_4000_8000_123456789abc.slice"
+	inV1     = "4:cpu,cpuacct:/system.slice/kubelet.service\n3:blkio:/system.slice/kubelet.service\n2:memory:/system.slice/kubelet.service\n0::/\n"
 )
 
 // scene is a host whose counters rise at steady rates.
@@ -88,6 +89,7 @@ func (s scene) build(tb testing.TB, continuous bool) (*hosttest.Fixture, *node.E
 	maps.Copy(files, s.files)
 	h := hosttest.New(tb, hosttest.Process(7, time.Hour, "kubelet"), files, s.at(0))
 	hosttest.Must(tb, os.Symlink("../../block/sda/sda1", h.Prepare("/sys/dev/block/8:1")))
+	hosttest.Must(tb, os.Symlink("../../block/sdb", h.Prepare("/sys/dev/block/8:16")))
 	profile := distro.Profile{Kubelet: distro.Kubelet{Service: "kubelet", RootDir: "/var/lib/kubelet"}}
 	return h, nodetest.OpenAs(tb, h.Host, profile, node.Options{Continuous: continuous})
 }

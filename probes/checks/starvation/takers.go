@@ -38,45 +38,84 @@ func (t *takers) count(ctx context.Context) census {
 	return counted
 }
 
-// largest describes who has taken the most since an earlier census, among those that the wait's limit binds.
-// It is empty if nobody but the daemon itself took enough to matter.
-func (t *takers) largest(ctx context.Context, wait Wait, daemon int, before census) string {
+// taker is a pod, or one program of a service.
+type taker struct {
+	name   string
+	amount float64
+	// faults is how many pages a second are read back by pid, the process of it that does so most.
+	faults float64
+	pid    int
+}
+
+// largest returns who has taken the most since an earlier census, among those that the wait's limit binds.
+// It finds nobody unless somebody took more than the daemon itself.
+func (t *takers) largest(ctx context.Context, wait Wait, daemon int, before census) (top taker, found bool) {
 	after := t.count(ctx)
 	seconds := after.at.Sub(before.at).Seconds()
 	if wait.reason == reasonCPUStolen || len(before.uses) == 0 || seconds <= 0 {
-		return ""
+		return top, false
 	}
 	earlier := map[int]host.Use{}
 	for _, use := range before.uses {
 		earlier[use.PID] = use
 	}
-	pods, taken, own := t.podNames(), map[string]float64{}, 0.0
+	pods, all, own := t.podNames(), map[string]taker{}, 0.0
 	for _, use := range after.uses {
 		amount := wait.resource.taken(earlier[use.PID], use, seconds)
 		if use.PID == daemon {
 			own = amount
-		} else if amount > 0 {
-			if membership := cgroup.MembershipOf(t.Host.BestEffort(), use.PID); wait.limit.File == "" || wait.limit.Binds(membership) {
-				taken[ownerOf(use, membership, pods)] += amount
+		}
+		if use.PID == daemon || amount <= 0 {
+			continue
+		}
+		if membership := cgroup.MembershipOf(t.Host.BestEffort(), use.PID); wait.limit.File == "" || wait.limit.Binds(membership) {
+			name := ownerOf(use, membership, pods)
+			owner := all[name]
+			owner.name, owner.amount = name, owner.amount+amount
+			if faults := float64(use.MajorFaults-earlier[use.PID].MajorFaults) / seconds; faults > owner.faults {
+				owner.faults, owner.pid = faults, use.PID
+			}
+			all[name] = owner
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		if all[name].amount > top.amount {
+			top = all[name]
+		}
+	}
+	return top, top.amount > own
+}
+
+// blame describes the largest taker, if there is one. Where that is itself a victim, the wait gets a better remedy.
+func (t *takers) blame(ctx context.Context, wait Wait, daemon int, before census) (Wait, string) {
+	top, found := t.largest(ctx, wait, daemon, before)
+	switch {
+	case !found:
+		return wait, ""
+	case wait.resource == memory:
+		return wait, fmt.Sprintf("%s has the most memory, %s", top.name, words.Bytes(int64(top.amount)))
+	case wait.resource == cpuTime:
+		return wait, fmt.Sprintf("%s takes the most CPU, %.2f CPUs", top.name, top.amount)
+	}
+	note := fmt.Sprintf("%s does the most I/O, %s a second", top.name, words.Bytes(int64(top.amount)))
+	if limit, met := t.thrashesAt(top); met {
+		wait.remedy = "raise the memory limit of " + top.name + ", or stop it"
+		note += ", and keeps reading its own pages back under a memory limit of " + words.Bytes(limit.Bytes)
+	}
+	return wait, note
+}
+
+// thrashesAt finds the memory limit that makes a taker read from the disk without end, instead of being killed.
+func (t *takers) thrashesAt(top taker) (cgroup.MemoryLimit, bool) {
+	if top.faults >= 10*thrashing {
+		h := t.Host.BestEffort()
+		for _, limit := range cgroup.Locate(h, top.pid, cgroup.MembershipOf(h, top.pid)).MemoryLimits() {
+			if limit.Hits > 0 {
+				return limit, true
 			}
 		}
 	}
-	var top string
-	for _, owner := range slices.Sorted(maps.Keys(taken)) {
-		if taken[owner] > taken[top] {
-			top = owner
-		}
-	}
-	switch amount := taken[top]; {
-	case amount <= own:
-		return ""
-	case wait.resource == memory:
-		return fmt.Sprintf("%s has the most memory, %s", top, words.Bytes(int64(amount)))
-	case wait.resource == diskTime:
-		return fmt.Sprintf("%s does the most I/O, %s a second", top, words.Bytes(int64(amount)))
-	default:
-		return fmt.Sprintf("%s takes the most CPU, %.2f CPUs", top, amount)
-	}
+	return cgroup.MemoryLimit{}, false
 }
 
 func (r resource) taken(before, after host.Use, seconds float64) float64 {
@@ -107,8 +146,10 @@ func ownerOf(use host.Use, membership cgroup.Membership, pods map[string]string)
 		return "the pod " + pods[place.PodUID]
 	case place.PodUID != "":
 		return "the pod " + place.PodUID
-	case place.Unit != "":
+	case strings.HasPrefix(place.Unit, use.Name+"."):
 		return place.Unit
+	case place.Unit != "":
+		return "the program " + use.Name + " in " + place.Unit
 	default:
 		return "the program " + use.Name
 	}

@@ -28,9 +28,14 @@ type counters struct {
 	io     []cgroup.IOLimit
 	stall  time.Duration
 	disks  []diskReading
-	// These two are read only during a watch.
-	memory []cgroup.MemoryLimit
-	cpu    host.CPUTimes
+	// The rest is read only during a watch.
+	memory  []cgroup.MemoryLimit
+	cpu     host.CPUTimes
+	ioStall time.Duration
+	// requests has those of the daemon's cgroup, by the number of their disk.
+	requests map[string]int64
+	// enforced is as in the kubelet's settings.
+	enforced map[string]string
 }
 
 // count costs an idle agent about ten reads, however many threads the daemon has.
@@ -46,9 +51,12 @@ func (p *Pulse) count(ctx context.Context, h *host.Host) (counters, error) {
 // watch is a series of looks at a daemon's threads. Unlike the kernel's totals of waiting time, these also show a wait
 // that has not ended, and they need neither delay accounting nor PSI.
 type watch struct {
-	host *host.Host
+	host  *host.Host
+	disks *disks
 	span
-	pause time.Duration
+	// volumes is the disks of the pods' volumes, from the moment at which a thread was first seen blocked.
+	volumes []diskReading
+	pause   time.Duration
 	// samples counts the looks, and the next two those in which any thread was runnable or blocked.
 	samples, runnable, blocked int
 	// wanted adds up the runnable threads.
@@ -58,12 +66,17 @@ type watch struct {
 }
 
 func (p *Pulse) watch(ctx context.Context, h *host.Host) (*watch, error) {
-	w := &watch{host: h, recount: func() (counters, error) {
+	w := &watch{host: h, disks: p.meter.disks, recount: func() (counters, error) {
 		c, err := p.count(ctx, h)
-		if err == nil {
-			c.memory, c.cpu = c.groups.MemoryLimits(), h.CPUTimes()
+		if err != nil {
+			return c, err
 		}
-		return c, err
+		c.memory, c.cpu, c.ioStall, c.requests = c.groups.MemoryLimits(), h.CPUTimes(), c.groups.IOStall(), map[string]int64{}
+		c.enforced = p.meter.disks.env.Kubelet.Last().Settings.Enforced
+		for _, d := range c.disks {
+			c.requests[d.Number] = c.groups.Requests(d.Number)
+		}
+		return c, nil
 	}}
 	var err error
 	if w.before, err = w.recount(); err != nil {
@@ -77,6 +90,9 @@ func (w *watch) sample() error {
 	threads, err := w.host.Threads(w.before.use.PID)
 	if err != nil {
 		return err
+	}
+	if threads.Blocked > 0 && w.blocked == 0 {
+		w.volumes = w.disks.readVolumes()
 	}
 	w.samples++
 	w.wanted += threads.Runnable
@@ -121,9 +137,12 @@ func (w *watch) explain() (Wait, bool) {
 	if wait, found := w.memory(w.host); found {
 		return wait.lasting(max(w.stalled(), min(1, w.forCPU()+w.share(w.blocked)))), true
 	}
-	disk, onDisk := w.disk()
-	if blocked := w.share(w.blocked); onDisk && blocked >= min(mostly, max(often, w.forCPU())) {
-		return disk.lasting(blocked), true
+	if blocked := w.share(w.blocked); blocked >= min(mostly, max(often, w.forCPU())) {
+		for _, cause := range []func() (Wait, bool){w.disk, w.rationed, w.volume} {
+			if wait, found := cause(); found {
+				return wait.lasting(blocked), true
+			}
+		}
 	}
 	if w.forCPU() < often {
 		return Wait{}, false
@@ -133,4 +152,20 @@ func (w *watch) explain() (Wait, bool) {
 		wait = w.runQueue()
 	}
 	return wait.lasting(w.forCPU()), true
+}
+
+// volume finds a pod's volume that is slow, but moves. The daemons walk volumes, to set their owners and labels, and
+// flush them. Nothing shows which disk a thread waits for, so this is the last resort.
+func (w *watch) volume() (Wait, bool) {
+	if len(w.volumes) == 0 {
+		return Wait{}, false
+	}
+	for _, l := range loads(w.volumes, w.disks.readVolumes()) {
+		if l.requests > 0 && l.latency >= slowDisk && l.queue >= 1 {
+			wait := l.explain()
+			wait.because, wait.contended = "its own disks show no delay, but "+wait.because, true
+			return wait, true
+		}
+	}
+	return Wait{}, false
 }
