@@ -2,6 +2,7 @@ package controlplane
 
 import (
 	"encoding/binary"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"nodevet/probes/host/hosttest"
 	"nodevet/probes/node"
 	"nodevet/probes/node/nodetest"
+	"nodevet/probes/runner"
 )
 
 type files = hosttest.Files
@@ -59,7 +61,7 @@ func TestEtcdsDatabaseAgainstItsQuota(t *testing.T) {
 		"a larger quota":  {etcd: staticPod("etcd", "command: [etcd, --data-dir=/in/etcd, --quota-backend-bytes=8589934592]"), mebibytes: 2047, status: health.Pass, says: "8 GiB"},
 		"no quota":        {etcd: staticPod("etcd", "command: [etcd, --data-dir=/in/etcd, --quota-backend-bytes=-1]"), mebibytes: 9000, status: health.Pass, says: "no quota"},
 		"a service":       {etcd: service, mebibytes: 1024, status: health.Fail, says: "in etcd's service"},
-		"inside k3s":      {etcd: files{"/k3s/server/db/etcd/config": "data-dir: /srv/etcd\n"}, profile: k3s, mebibytes: 2048, status: health.Fail, says: "refuses writes"},
+		"inside k3s":      {etcd: files{"/k3s/server/db/etcd/config": "data-dir: /srv/etcd\n"}, profile: k3s, mebibytes: 2048, status: health.Fail, says: "in the etcd-arg list of /config.yaml"},
 		"a worker's past": {mebibytes: 2048, status: health.Skip, says: "runs no etcd"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -126,5 +128,55 @@ func TestLastWordsInAContainersLog(t *testing.T) {
 		if got := lastWordsOf(h.Host, &runtimeapi.ContainerStatus{LogPath: "/0.log"}); !strings.HasPrefix(got, want) || strings.Contains(got, "s3cret") {
 			t.Errorf("got %q, want %q", got, want)
 		}
+	}
+}
+
+func TestAStaticPodThatDoesNotRun(t *testing.T) {
+	const api = "kube-apiserver"
+	for name, c := range map[string]struct {
+		runs   []lastRun
+		status health.Status
+		says   string
+	}{
+		"it runs":             {[]lastRun{{pod: api, began: time.Hour}}, health.Pass, "no static pod"},
+		"never made":          {nil, health.Fail, "kube-system/kube-apiserver is not running: its container c does not exist"},
+		"stopped for good":    {[]lastRun{{api, 0, 2 * time.Hour, 90 * time.Minute}}, health.Fail, "ended 30 minutes ago, and has not been started since"},
+		"a loop, given up":    {[]lastRun{{api, 9, time.Hour, time.Second}}, health.Fail, "has not been started since"},
+		"a loop, backing off": {[]lastRun{{api, 9, 5 * time.Minute, time.Second}}, health.Fail, "keeps restarting"},
+		"just ended":          {[]lastRun{{api, 0, time.Hour, time.Hour - time.Second}}, health.Pass, "no static pod"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, env := withRuntime(t, c.runs, staticPod(api, "command: [x]"))
+			nodetest.Expect(t, env, Pods, c.status, c.says)
+		})
+	}
+
+	h, env := withRuntime(t, nil, staticPod(api, "command: [x]"))
+	hosttest.Must(t, os.Rename(h.Root+"/manifests/"+api+".yaml", h.Root+"/away"))
+	hosttest.Must(t, os.Rename(h.Root+"/away", h.Root+"/manifests/"+api+".yaml"))
+	nodetest.Expect(t, env, Pods, health.Pass, "no static pod")
+
+	_, env = withRuntime(t, nil, files{"/manifests/job.yaml": "{kind: Pod}", "/manifests/etcd-backup.yaml": "kind: Pod\nmetadata: {name: etcd-backup}\nspec: {restartPolicy: Never, containers: [{name: c}]}\n"})
+	nodetest.Expect(t, env, Pods, health.Pass, "no static pod")
+}
+
+func TestCopiesOfAManifest(t *testing.T) {
+	const original, broken = "/manifests/etcd.yaml", "kind: Pod\n\tspec: ["
+	sound := staticPod("etcd", "command: [x]")[original]
+	for _, backup := range []string{original + ".bak", "/manifests/etcd.bak", "/manifests/etcd-old.yaml"} {
+		expect := func(all files, status health.Status, says string) {
+			_, env := withRuntime(t, []lastRun{{pod: "etcd", began: time.Hour}}, all)
+			nodetest.Expect(t, env, Pods, status, says)
+		}
+		expect(files{original: sound, backup: sound}, health.Warn, "edits to "+original+" may have no effect, because "+backup)
+		expect(files{original: sound, backup: broken}, health.Pass, "no static pod")
+		expect(files{original: broken, backup: sound}, health.Fail, "cannot use the manifest "+original)
+	}
+}
+
+func TestAFullDatabaseExplainsEtcdsRestarts(t *testing.T) {
+	_, env := withRuntime(t, []lastRun{{"etcd", 4, 3 * time.Minute, 2 * time.Minute}}, staticPod("etcd", "command: [etcd, --data-dir=/in/etcd]"), database("/srv/etcd", 2048))
+	if got := runner.All(t.Context(), env.Bind(Pods, Etcd))[0]; got.CausedBy != "controlplane.etcd" || !strings.Contains(got.Remedy, "alarm disarm") {
+		t.Errorf("got %+v", got)
 	}
 }

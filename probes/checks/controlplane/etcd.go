@@ -93,6 +93,12 @@ func members(ctx context.Context, env *node.Env, static *staticPods) ([]member, 
 	if config := env.Profile.Kubelet.DataDir + "/server/db/etcd/config"; len(found) == 0 && env.Profile.Kubelet.RancherConfig != "" && h.Exists(config) {
 		found = append(found, newMember(h, config, map[string]string{"config-file": config}, nil, path.Clean))
 	}
+	// k3s and RKE2 write etcd's settings anew at each start.
+	if config := env.Profile.Kubelet.RancherConfig; config != "" {
+		for i := range found {
+			found[i].source = "the etcd-arg list of " + config
+		}
+	}
 	if len(found) == 0 {
 		found = services(h)
 	}
@@ -128,9 +134,13 @@ func Etcd(env *node.Env) health.Check {
 	static := staticPodsOf(env)
 	return health.Check{
 		ID: "controlplane.etcd", Area: health.ControlPlane, Stage: health.AfterJoin, OS: health.Linux,
-		Problems: health.Problems{{Reason: reasonFull}},
-		Reads:    "etcd's settings, and the size in the header of its database",
-		Why:      "At its quota etcd refuses every write, and the whole cluster stands still.",
+		Problems: health.Problems{{
+			// etcd's own liveness probe may fail on the alarm, and the others cannot renew their leases.
+			Reason: reasonFull, Causes: []health.Effect{{ID: podsID, Reason: reasonRestarting}},
+			Keywords: []string{"nospace", "space exceeded", "etcdserver: no space", "leaderelection", "leader election"},
+		}},
+		Reads: "etcd's settings, and the size in the header of its database",
+		Why:   "At its quota etcd refuses every write, and the whole cluster stands still.",
 		Run: func(ctx context.Context) health.Result {
 			found, err := members(ctx, env, static)
 			if err != nil {
@@ -161,17 +171,17 @@ func judgeDatabase(h *host.Host, m member) health.Result {
 		return health.Passed("etcd's database %s has %s, and no quota", m.database(), words.Bytes(size)).WithFacts(facts)
 	}
 	facts.Limit = &m.quota
-	figures := "etcd's database " + m.database() + " has " + words.Bytes(size) + " of its quota of " + words.Bytes(m.quota)
+	figures := m.database() + " has " + words.Bytes(size) + " of its quota of " + words.Bytes(m.quota)
 	const shrink = "save a snapshot, delete what has piled up, and run `etcdctl compact REVISION` and then `etcdctl defrag` on one member at a time"
 	switch {
 	case size >= m.quota-min(largestRequest, m.quota/20):
-		return health.Failed(reasonFull, "%s, at which it refuses writes", figures).WithFacts(facts).
+		return health.Failed(reasonFull, "etcd's database is full, so it refuses writes: %s", figures).WithFacts(facts).
 			WithRemedy("%s, or raise quota-backend-bytes in %s; then run `etcdctl alarm disarm`", shrink, m.source)
 	case size >= m.quota/5*4:
-		return health.Warned(reasonNearlyFull, "%s", figures).WithFacts(facts).AsEscalating().
+		return health.Warned(reasonNearlyFull, "etcd's database is nearly full: %s", figures).WithFacts(facts).AsEscalating().
 			WithRemedy("%s, or raise quota-backend-bytes in %s", shrink, m.source)
 	default:
-		return health.Passed("%s", figures).WithFacts(facts)
+		return health.Passed("etcd's database %s", figures).WithFacts(facts)
 	}
 }
 

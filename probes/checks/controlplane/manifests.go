@@ -37,6 +37,7 @@ type manifest struct {
 	Spec struct {
 		Containers []container `json:"containers"`
 		Volumes    []volume    `json:"volumes"`
+		Restart    string      `json:"restartPolicy"`
 	} `json:"spec"`
 
 	file string
@@ -81,6 +82,18 @@ func (m manifest) component() int {
 }
 
 func (m manifest) ofControlPlane() bool { return m.component() < len(components) }
+
+// stays reports whether the kubelet should keep the pod running.
+func (m manifest) stays() bool { return m.Spec.Restart == "" || m.Spec.Restart == "Always" }
+
+// copyLikeness is higher for the file that is more likely a backup: its name has another ending, or is longer.
+func (m manifest) copyLikeness() int {
+	const otherEnding = 1 << 16
+	if slices.Contains([]string{".yaml", ".yml", ".json", ".manifest"}, path.Ext(m.file)) {
+		return len(m.file)
+	}
+	return otherEnding + len(m.file)
+}
 
 // onHost returns the host's path for one that a container sees, or "" if it is not on the host.
 func (m manifest) onHost(c container, file string) (found string) {
@@ -127,7 +140,7 @@ func staticPodsOf(env *node.Env) *staticPods {
 	})
 }
 
-// manifests returns the control plane's first, and each before those that depend on it.
+// manifests returns the control plane's first, each before those that depend on it, and before its copies.
 func (s *staticPods) manifests(ctx context.Context) ([]manifest, error) {
 	dir := s.env.Kubelet.Look(ctx).Settings.StaticPodPath
 	if dir == "" {
@@ -135,7 +148,9 @@ func (s *staticPods) manifests(ctx context.Context) ([]manifest, error) {
 	}
 	return s.reading.Do(ctx, func() ([]manifest, error) {
 		all, err := readManifests(s.env.Host, dir)
-		slices.SortStableFunc(all, func(a, b manifest) int { return a.component() - b.component() })
+		slices.SortStableFunc(all, func(a, b manifest) int {
+			return cmp.Or(a.component()-b.component(), a.copyLikeness()-b.copyLikeness())
+		})
 		return all, err
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -36,6 +37,8 @@ const (
 	leastProbation = 20 * time.Second
 	// startTime allows for the pull of an image.
 	startTime = 5 * time.Minute
+	// abandonedAfter is twice the kubelet's longest back-off.
+	abandonedAfter = 10 * time.Minute
 )
 
 // Pods is the check controlplane.pods.
@@ -79,7 +82,7 @@ func (c podsCheck) run(ctx context.Context) health.Result {
 		}
 	}
 	if len(problems) == 0 {
-		return health.Passed("no static pod keeps restarting, of %d", len(all))
+		return health.Passed("no static pod keeps restarting")
 	}
 	slices.SortStableFunc(problems, func(a, b health.Result) int { return b.Status.Severity() - a.Status.Severity() })
 	result := problems[0]
@@ -101,12 +104,12 @@ func (c podsCheck) judge(ctx context.Context, m manifest, earlier []manifest) (h
 		if !m.ofControlPlane() || slices.ContainsFunc(earlier, func(e manifest) bool { return e.component() == m.component() }) {
 			return health.Result{}, nil // The kubelet passes over a stray file, too.
 		}
-		return health.Failed(reasonInvalid, "the kubelet cannot start the static pod in %s: %s", m.file, logs.Quote(m.mistake.Error())).
+		return health.Failed(reasonInvalid, "the kubelet cannot use the manifest %s: %s", m.file, logs.Quote(m.mistake.Error())).
 			WithRemedy("correct that file; the kubelet then starts the pod by itself").WithFacts(facts), nil
 	}
 	if i := slices.IndexFunc(earlier, func(e manifest) bool { return e.mistake == nil && e.name() == m.name() }); i >= 0 {
-		return health.Warned(reasonDuplicate, "%s and %s both define the static pod %s, and the kubelet runs only one of them", earlier[i].file, m.file, m.name()).
-			WithRemedy("move the copy out of that directory").WithFacts(facts), nil
+		return health.Warned(reasonDuplicate, "edits to %s may have no effect, because %s defines the static pod %s too", earlier[i].file, m.file, m.name()).
+			WithRemedy("compare the two, and move the one that you do not want out of that directory").WithFacts(facts), nil
 	}
 	conn, err := c.Runtime.Connect(ctx)
 	if err != nil {
@@ -120,9 +123,10 @@ func (c podsCheck) judge(ctx context.Context, m manifest, earlier []manifest) (h
 			return health.Result{}, err
 		}
 		newest, ended := latestRuns(list.GetContainers(), m.Metadata.Name)
-		if newest == nil && m.ofControlPlane() && c.hadTimeFor(ctx, m) {
-			return health.Failed(reasonMissing, "the kubelet has not started the container %s of the static pod %s, in over %s", wanted.Name, m.name(), words.Span(startTime)).
-				WithRemedy("search the kubelet's log for %s: it may refuse %s, or lack the image or a volume", m.Metadata.Name, m.file).WithFacts(facts), nil
+		if absence := absenceOf(ctx, conn.Runtime, newest); absence != "" && m.ofControlPlane() && m.stays() && c.hadTimeFor(ctx, m) {
+			return health.Failed(reasonMissing, "the static pod %s is not running: its container %s %s", m.name(), wanted.Name, absence).
+				WithRemedy("search the kubelet's log for %s, since it may refuse %s, or lack the image or a volume; if the log has nothing, restart the kubelet",
+					m.Metadata.Name, m.file).WithFacts(facts), nil
 		}
 		if last := looping(ctx, conn.Runtime, newest, ended); last != nil {
 			return c.restarting(m, last).WithFacts(facts), nil
@@ -131,15 +135,36 @@ func (c podsCheck) judge(ctx context.Context, m manifest, earlier []manifest) (h
 	return health.Result{}, nil
 }
 
-// hadTimeFor reports whether both the kubelet and the manifest have been there for long enough.
+// absenceOf describes a container that the kubelet does not start, or has given up on. It is empty for any other.
+func absenceOf(ctx context.Context, runtime runtimeapi.RuntimeServiceClient, newest *runtimeapi.Container) string {
+	if newest == nil {
+		return "does not exist"
+	}
+	if newest.GetState() != runtimeapi.ContainerState_CONTAINER_EXITED {
+		return ""
+	}
+	answer, _ := runtime.ContainerStatus(ctx, &runtimeapi.ContainerStatusRequest{ContainerId: newest.GetId()})
+	end := answer.GetStatus().GetFinishedAt()
+	if ago := time.Since(time.Unix(0, end)); end > 0 && ago > abandonedAfter {
+		return "ended " + words.Span(ago) + " ago, and has not been started since"
+	}
+	return ""
+}
+
+// hadTimeFor reports whether both the kubelet and the manifest have been there for long enough. A file that was moved
+// back keeps its own time, and changes its directory's.
 func (c podsCheck) hadTimeFor(ctx context.Context, m manifest) bool {
+	for _, file := range []string{m.file, path.Dir(m.file)} {
+		if info, err := c.Host.Stat(file); err != nil || time.Since(info.ModTime()) <= startTime {
+			return false
+		}
+	}
 	process := c.Kubelet.Look(ctx).Process
-	info, err := c.Host.Stat(m.file)
-	if process == nil || err != nil {
+	if process == nil {
 		return false
 	}
 	age, dated := c.Host.Age(process)
-	return dated && min(age, time.Since(info.ModTime())) > startTime
+	return dated && age > startTime
 }
 
 func (c podsCheck) restarting(m manifest, ended *runtimeapi.ContainerStatus) health.Result {
