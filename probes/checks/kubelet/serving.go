@@ -31,17 +31,19 @@ const (
 
 // Serving is the check kubelet.serving. It shakes hands as the API server does, and sends no request.
 func Serving(env *node.Env) health.Check {
+	refused := &refusals{}
+	env.Logs.Kubelet.Subscribe(refused.read)
 	return health.Check{
 		ID: health.KubeletServing, Area: health.Kubelet, Stage: health.AfterJoin, ForPods: true, OnHostNetwork: true,
 		// Pods run all the same, and a new node would wait for the same approval.
 		Problems: health.Problems{{Reason: reasonNoServing}, {Reason: reasonServingInvalid}},
-		Reads:    "the certificate that the kubelet shows in a TLS handshake on its own port",
+		Reads:    "the certificate that the kubelet shows in a TLS handshake on its own port, and its log, for clients that refuse it",
 		Why:      "Without a valid one the node stays Ready, while kubectl logs and exec fail for all of its pods.",
-		Run:      func(ctx context.Context) health.Result { return checkServing(ctx, env) },
+		Run:      func(ctx context.Context) health.Result { return checkServing(ctx, env, refused) },
 	}
 }
 
-func checkServing(ctx context.Context, env *node.Env) health.Result {
+func checkServing(ctx context.Context, env *node.Env, refused *refusals) health.Result {
 	state := env.Kubelet.Look(ctx)
 	if state.Process == nil {
 		return health.Skipped("the kubelet is not running")
@@ -60,7 +62,11 @@ func checkServing(ctx context.Context, env *node.Env) health.Result {
 	alert, _ := errors.AsType[*net.OpError](err)
 	switch age, dated := env.Host.Age(state.Process); {
 	case certificate != nil:
-		return judgeServing(env, certificate, state.Settings).WithFacts(health.Facts{NotAfter: certificate.NotAfter})
+		result := judgeServing(env, certificate, state.Settings)
+		if result.Status == health.Pass {
+			result = refused.judge(ctx, env, certificate, result)
+		}
+		return result.WithFacts(health.Facts{NotAfter: certificate.NotAfter})
 	case health.Starved(err):
 		return health.Unreadable("the kubelet's port", err)
 	case alert == nil || alert.Op != "remote error":
@@ -89,7 +95,7 @@ func shakeHands(ctx context.Context, address netip.AddrPort) (shown *x509.Certif
 
 func approval(ctx context.Context, env *node.Env) string {
 	return "find the newest request of system:node:" + env.Kubelet.NodeName(ctx) + " in `kubectl get csr --field-selector spec.signerName=kubernetes.io/kubelet-serving`, " +
-		"check its addresses, and run `kubectl certificate approve NAME`; Kubernetes never approves these by itself"
+		"check its addresses, and run `kubectl certificate approve NAME`; if there is none, see whether the Node has an IP address, without which the kubelet makes none"
 }
 
 func missingCertificate(ctx context.Context, env *node.Env, settings kubelet.Settings, refusal error) health.Result {
@@ -100,21 +106,25 @@ func missingCertificate(ctx context.Context, env *node.Env, settings kubelet.Set
 	}
 	// The kubelet stops showing a rotated certificate once that has expired.
 	if last, path, err := kubelet.RotatedServingCertificate(env.Host.BestEffort(), settings); err == nil && time.Now().After(last.NotAfter) {
-		return result.Because("the one in %s expired at %s, and its request for another waits for approval", path, words.Moment(last.NotAfter)).
+		return result.Noting("the one in %s expired at %s, and the cluster has issued no other", path, words.Moment(last.NotAfter)).
 			WithRemedy("%s", approval(ctx, env)).WithFacts(health.Facts{Path: path, NotAfter: last.NotAfter})
 	}
-	return result.Because("serverTLSBootstrap is on, and its request waits for approval").WithRemedy("%s", approval(ctx, env))
+	return result.Noting("serverTLSBootstrap is on, and either its request waits for approval or it has made none").WithRemedy("%s", approval(ctx, env))
+}
+
+// signedItself knows the issuer that a kubelet makes up for itself.
+func signedItself(certificate *x509.Certificate) bool {
+	return strings.Contains(certificate.Issuer.CommonName, "-ca@") && strings.Contains(certificate.Subject.CommonName, "@")
 }
 
 func judgeServing(env *node.Env, certificate *x509.Certificate, settings kubelet.Settings) health.Result {
-	// This is the issuer that a kubelet makes up for itself.
-	if strings.Contains(certificate.Issuer.CommonName, "-ca@") && strings.Contains(certificate.Subject.CommonName, "@") {
-		return health.Passed("the kubelet serves a certificate that it signed itself, whose dates nothing verifies")
+	if signedItself(certificate) {
+		return health.Passed("the kubelet serves a certificate that it signed itself, which only clients that do not verify it accept")
 	}
 	renewal := "issue a new one, put it in the kubelet's tlsCertFile, and restart the kubelet"
 	switch {
 	case settings.ServerTLSBootstrap:
-		renewal = "the kubelet has asked for a new one: approve its request, which `kubectl get csr` shows"
+		renewal = "find the kubelet in `kubectl get csr`, and approve its request for a new one"
 	case env.Profile.Kubelet.RancherConfig != "":
 		renewal = renewalOf(env.Host, env.Profile)
 	}

@@ -15,6 +15,7 @@ import (
 
 	"nodevet/probes/health"
 	"nodevet/probes/host/hosttest"
+	"nodevet/probes/node"
 	"nodevet/probes/node/nodetest"
 )
 
@@ -63,7 +64,7 @@ func TestTheServingCertificate(t *testing.T) {
 		"its own, and expired":   {issued(t, "w1-ca@1", "w1@1", -day), "", nil, health.Pass, "signed itself"},
 		"issued, and expired":    {issued(t, "kubernetes", "w1", -3*day), "", nil, health.Fail, "expired 3 days ago"},
 		"a renewal is overdue":   {issued(t, "kubernetes", "w1", 3*day), bootstrap, nil, health.Warn, "approve its request"},
-		"never approved":         {nil, bootstrap, nil, health.Fail, "its request waits for approval"},
+		"never approved":         {nil, bootstrap, nil, health.Fail, "its request waits for approval or it has made none"},
 		"a renewal not approved": {nil, bootstrap, stale, health.Fail, "kubelet-server-current.pem expired"},
 		"none, for no reason":    {nil, "", nil, health.Fail, "tls: internal error"},
 	} {
@@ -75,4 +76,34 @@ func TestTheServingCertificate(t *testing.T) {
 		})
 	}
 	nodetest.Expect(t, envOf(t, hosttest.New(t, running(""))), Serving, health.Skip, "does not listen")
+}
+
+func TestClientsThatRefuseTheCertificate(t *testing.T) {
+	const bad, year = "remote error: tls: bad certificate", 365 * 24 * time.Hour
+	own, signed := issued(t, "w1-ca@1", "w1@1", year), issued(t, "cluster", "w1", year)
+	for name, c := range map[string]struct {
+		shown   *tls.Certificate
+		alert   string
+		seconds []int
+		status  health.Status
+		says    string
+	}{
+		"its own":      {own, bad, []int{90, 50, 10}, health.Warn, "most recently 192.0.2.7; the kubelet signed it itself"},
+		"another's":    {signed, "remote error: tls: unknown certificate authority", []int{90, 50, 10}, health.Warn, `trusts the issuer "cluster"`},
+		"one burst":    {own, bad, []int{12, 11, 10}, health.Pass, "signed itself"},
+		"long ago":     {own, bad, []int{490, 450, 410}, health.Pass, "signed itself"},
+		"a port probe": {own, "EOF", []int{90, 50, 10}, health.Pass, "signed itself"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			port, log := serving(t, c.shown), ""
+			h := hosttest.New(t, running(fmt.Sprint("--port=", port)), hosttest.Files{"/proc/1/net/tcp": fmt.Sprintf("0: 00000000:%04X 00000000:0000 0A 0:0 0:0 0 0 0 55\n", port)})
+			for _, ago := range c.seconds {
+				at := time.Now().UTC().Add(-time.Duration(ago) * time.Second).Format("0102 15:04:05.000000")
+				log += "I" + at + " 7 log.go:1] http: TLS handshake error from 192.0.2.7:4000: " + c.alert + "\n"
+			}
+			h.Write(hosttest.Files{"/kubelet.log": log})
+			env := nodetest.Open(t, h.Host, node.Options{LogLocations: node.LogLocations{Kubelet: "/kubelet.log"}})
+			nodetest.Expect(t, env, Serving, c.status, c.says)
+		})
+	}
 }
