@@ -21,6 +21,8 @@ const (
 	unanswered     = "the runtime has not finished creating its sandbox after 90 seconds"
 	// deletionTakes is how long a pod's directory may outlast the error that its deletion caused.
 	deletionTakes = 5 * time.Second
+	// outputLines is enough for the longest of mount's complaints.
+	outputLines = 8
 )
 
 // diagnosis is what the table of signatures says of an error.
@@ -91,6 +93,8 @@ type history struct {
 	starting, mounting, stopping, pending table
 	// lastMount is the failure whose message may go on in the next line.
 	lastMount *failure
+	// output is the lines so far of what mount said in it.
+	output []string
 	// sandboxes are the latest that came up, and container is when the latest container did.
 	sandboxes []start
 	container time.Time
@@ -108,22 +112,31 @@ func (h *history) readKubelet(line logs.Line, verified bool) (mattered bool) {
 	defer h.mu.Unlock()
 	switch f := h.lastMount; {
 	case found:
-		h.lastMount = nil
+		h.lastMount, h.output = nil, nil
 		h.add(&failure{attempt: a, byKubelet: verified}, line.Time)
 	case f == nil, strings.HasPrefix(line.Text, "Mounting "), strings.HasPrefix(line.Text, "Unmounting "):
-	case strings.HasPrefix(strings.TrimSpace(line.Text), "Output: "):
-		// mount's own words say more than its exit status, and cannot change whose fault it is.
-		a = f.attempt
-		a.err += " " + line.Text
-		if f.err = logs.Quote(a.err); f.remedy == "" {
-			d := diagnose(signature.Find(a.stage, a.err))
-			f.cause, f.remedy = d.cause, d.remedy
-		}
-		fallthrough
+	case len(h.output) == 0 && strings.HasPrefix(strings.TrimSpace(line.Text), "Output: "):
+		h.output = []string{f.err}
+		h.addOutput(line.Text)
+	case len(h.output) > 0 && len(h.output) <= outputLines && logs.Parse(line.Text).Level == logs.Plain:
+		h.addOutput(line.Text)
 	default:
-		h.lastMount = nil
+		h.lastMount, h.output = nil, nil
 	}
 	return found
+}
+
+// scopeNotice is what systemd-run says before mount does.
+var scopeNotice = pattern(`Running scope as unit:? \S+`)
+
+// addOutput takes a line of mount's own words, which say more than its exit status, and cannot change whose fault it is.
+func (h *history) addOutput(line string) {
+	h.output = append(h.output, strings.Clone(logs.Quote(line)))
+	f, said := h.lastMount, strings.Join(strings.Fields(scopeNotice().ReplaceAllString(strings.Join(h.output, " "), "")), " ")
+	if f.err = logs.Quote(said); f.remedy == "" {
+		d := diagnose(signature.Find(f.stage, said))
+		f.cause, f.remedy = d.cause, d.remedy
+	}
 }
 
 // readRuntime takes from containerd's log the starts, which a short-lived pod leaves no other trace of, and the failed

@@ -184,6 +184,25 @@ func TestVolumesThatKeepFailingOnlyWarn(t *testing.T) {
 	nodetest.Expect(t, f.env(), Stop, health.Pass, "no pod")
 }
 
+func TestAllOfMountsOutputCounts(t *testing.T) {
+	f := newFixture(t, replicas...)
+	f.volumeFails("MountVolume.SetUp", "nfs", replicas[0],
+		"mount failed: exit status 32\nMounting command: systemd-run\nOutput: Running scope as unit: run-1.scope\nmount: bad option (you might\n    need a /sbin/mount.<type> helper)")
+	f.says(kubeletPID, time.Second, "something else")
+	f.appendTo("/kubelet.log", "and its second line")
+	nodetest.Expect(t, f.env(), Volumes, health.Warn, "for that filesystem: mount failed: exit status 32 Output: mount: bad option (you might need a /sbin/mount.<type> helper) |")
+}
+
+func TestADriverThatRegistersInAnotherDirectory(t *testing.T) {
+	for dir, says := range map[string]string{"/var/lib/kubelet": "set the kubelet's directory to /data in the driver's", "/data": "or has not registered"} {
+		f := newFixture(t)
+		f.Write(hosttest.Process(kubeletPID, time.Hour, "kubelet", "--root-dir=/data"))
+		f.Write(hosttest.Files{"/data/pods/" + uidOf(replicas[0]) + "/volumes/v": "", dir + "/plugins_registry/disk.example-reg.sock": ""})
+		f.volumeFails("MountVolume.MountDevice", "csi", replicas[0], "driver name disk.example not found in the list of registered CSI drivers")
+		nodetest.Expect(t, f.env(), Volumes, health.Warn, says)
+	}
+}
+
 func TestTheAddressOfASandboxThatIsBeingMadeIsNotLeaked(t *testing.T) {
 	f := newFixture(t, replicas...)
 	f.Remove("/var/lib/kubelet/pods/other")

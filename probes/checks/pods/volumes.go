@@ -3,7 +3,9 @@ package pods
 import (
 	"cmp"
 	"context"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
@@ -30,21 +32,37 @@ func (c *checks) volumes(ctx context.Context) health.Result {
 	if len(failing) == 0 && err != nil {
 		return logs.Unread(err)
 	} else if len(failing) == 0 {
-		return health.Passed("%s shows no volume that keeps failing to mount or unmount", log)
+		return health.Passed("%s shows no volume that keeps failing to mount", log)
 	}
-	f := failing[0]
+	f := c.withDriversPlace(ctx, failing[0])
 	names := distinct(filter(failing, func(other failure) bool { return other.stage == signature.Unmount == (f.stage == signature.Unmount) }), func(f failure) string {
 		if f.pod == "" {
 			return f.volume
 		}
 		return f.volume + " of the pod " + f.pod
 	})
-	result := health.Warned(reasonCannotMount, "this node keeps failing to mount %s, and the fault may be the volume's or the node's", words.Few(names))
+	result := health.Warned(reasonCannotMount, "this node keeps failing to mount %s", words.Few(names))
 	if f.stage == signature.Unmount {
-		result = health.Warned(reasonCannotUnmount, "this node keeps failing to unmount %s, so no other node can attach it", words.Few(names))
+		result = health.Warned(reasonCannotUnmount, "this node keeps failing to unmount %s, which may keep other nodes from attaching it", words.Few(names))
 	}
 	result = f.explain(result, names).WithRemedy("%s", cmp.Or(f.remedy, "check the volume's server, and read the log of this node's pod of its driver"))
 	return daemon.WithHungMounts(ctx, c.Host, result)
+}
+
+// withDriversPlace explains a CSI driver that runs, and waits in the usual directory for a kubelet that has another.
+func (c *checks) withDriversPlace(ctx context.Context, f failure) failure {
+	const usual = "/var/lib/kubelet"
+	root := c.Kubelet.Look(ctx).Settings.RootDir
+	registersIn := func(dir string) bool {
+		return slices.ContainsFunc(c.Host.BestEffort().Names(filepath.Join(dir, "plugins_registry")), func(socket string) bool {
+			return strings.HasPrefix(socket, f.subject)
+		})
+	}
+	if f.fault == signature.DriverMissing && registersIn(usual) && !registersIn(root) {
+		f.cause = "the CSI driver " + f.subject + " has registered in " + usual + ", and the kubelet's directory is " + root
+		f.remedy = "set the kubelet's directory to " + root + " in the driver's chart or DaemonSet"
+	}
+	return f
 }
 
 // stillWaiting leaves out the pods that have gone, or have started since.

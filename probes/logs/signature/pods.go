@@ -233,9 +233,10 @@ var unattributed = []Signature{{
 	Example: "mount failed: exit status 32 Output: bad option; for several filesystems (e.g. nfs, cifs) you might need a /sbin/mount.<type> helper program.",
 	Cause:   "this node lacks the mount helper for that filesystem", Remedy: "install it; NFS's is in nfs-common or nfs-utils, and SMB's in cifs-utils",
 }, {
-	In: Mount | Unmount, Pattern: `driver name ([\w.-]+) not found in the list of registered CSI drivers`,
+	In: Mount | Unmount, Fault: DriverMissing, Pattern: `driver name ([\w.-]+) not found in the list of registered CSI drivers`,
 	Example: "kubernetes.io/csi: mounter.SetUpAt failed to get CSI client: driver name disk.example not found in the list of registered CSI drivers",
-	Cause:   "the CSI driver $1 is not running on this node", Remedy: "start the driver's pod on this node, or correct the volume's driver",
+	Cause:   "the CSI driver $1 is not running on this node, or has not registered",
+	Remedy:  "start the driver's pod on this node, or if it runs, read the log of its registrar",
 }, {
 	In: Unmount, Pattern: `(?:target|device|resource) (?:is )?busy`,
 	Example: "unmount failed: exit status 32 Output: umount: /var/lib/kubelet/pods/1/volumes/a: target is busy.",

@@ -58,6 +58,7 @@ const (
 	RuntimeProgramMissing Fault = "RuntimeProgramMissing"
 	HostProgramMissing    Fault = "HostProgramMissing"
 	FileMissing           Fault = "FileMissing"
+	DriverMissing         Fault = "DriverMissing"
 	AddressesUsedUp       Fault = "AddressesUsedUp"
 	CgroupDriversDiffer   Fault = "CgroupDriversDiffer"
 	TimedOut              Fault = "TimedOut"
