@@ -136,7 +136,7 @@ func TestBadInputIsRefusedWithItsCause(t *testing.T) {
 		"deep yaml":          {"a: " + strings.Repeat("[", 20000), "nested deeper"},
 		"deep lists":         {strings.Repeat(`{"kind":"List","items":[`, 9) + strings.Repeat("]}", 9), "nested deeper"},
 		"huge object":        {`{"items":[{"a":"` + strings.Repeat("x", 2*maxObject), "limit of 16 MiB"},
-		"huge yaml":          {strings.Repeat("# filler\n", maxYAML/8), "-o json"},
+		"huge yaml":          {strings.Repeat("# "+strings.Repeat("x", 1<<10)+"\n", maxYAML>>10), "-o json"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := read(strings.NewReader(c.text))
