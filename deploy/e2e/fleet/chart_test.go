@@ -85,11 +85,7 @@ func TestSchemaRefusesMistakes(t *testing.T) {
 }
 
 func TestSchemaAcceptsTheDocumentedConfig(t *testing.T) {
-	_, rest, _ := strings.Cut(lab.ReadFile(t, "docs/configuration.md"), "```yaml\n")
-	documented, _, _ := strings.Cut(rest, "```")
-	config, err := yaml.YAMLToJSON([]byte(documented))
-	lab.Must(t, err)
-	if manifest := render(t, "--set-json", "config="+string(config)).OK(t); !strings.Contains(manifest, "forecastHorizon: 1h") {
+	if manifest := render(t, "--set-json", "config="+documentedConfig(t, lab.RepoPath("."))).OK(t); !strings.Contains(manifest, "forecastHorizon: 1h") {
 		t.Errorf("the config is not in:\n%s", manifest)
 	}
 }

@@ -9,41 +9,50 @@ import (
 	"testing"
 )
 
-// ReleasedCommit is the first release. What it promised must keep working.
-const ReleasedCommit = "626838f"
+// The commits of the releases. What they promised must keep working.
+const (
+	FirstRelease = "626838f"
+	LastRelease  = "36b9f7c"
+)
 
-// Release is that commit, built as it was shipped.
+// Release is one of those commits, built as it was shipped. The commit is its version.
 type Release struct {
 	// Dir is its source tree.
-	Dir, Binary string
+	Commit, Dir, Binary string
 }
 
-// Released builds the release from the repository's history, once for all suites.
-func Released(t testing.TB) Release {
+// Released builds a release from the repository's history, once for all suites.
+func Released(t testing.TB, commit string) Release {
 	t.Helper()
-	dir := RepoPath(artifacts + "/release-" + ReleasedCommit)
-	release := Release{Dir: dir, Binary: filepath.Join(dir, "bin/nodevet")}
-	defer lock(t, "release").Close()
+	dir := RepoPath(artifacts + "/release-" + commit)
+	release := Release{Commit: commit, Dir: dir, Binary: filepath.Join(dir, "bin/nodevet")}
+	defer lock(t, "release-"+commit).Close()
 	if _, err := os.Stat(release.Binary); err == nil {
 		return release
 	}
 	Must(t, os.MkdirAll(dir, 0o750))
 	archive := dir + ".tar"
-	if unpacked := Run(t, exec.Command("git", "-C", RepoPath("."), "archive", "--output", archive, ReleasedCommit)); unpacked.Exit != 0 {
+	if unpacked := Run(t, exec.Command("git", "-C", RepoPath("."), "archive", "--output", archive, commit)); unpacked.Exit != 0 {
 		t.Fatalf("the release is not in this clone's history; fetch it with `git fetch --unshallow`: %s", unpacked)
 	}
 	Run(t, exec.Command("tar", "-xf", archive, "-C", dir)).OK(t)
-	build := goCommand("build", "-buildvcs=false", "-tags", "grpcnotrace", "-ldflags", "-s -w -X main.version="+ReleasedCommit, "-o", release.Binary, "./cmd/nodevet")
+	build := goCommand("build", "-buildvcs=false", "-tags", "grpcnotrace", "-ldflags", "-s -w -X main.version="+commit, "-o", "built/", "./cmd/...")
 	build.Dir = dir
 	Run(t, build).OK(t)
+	// An interrupted build must not pass for a whole one.
+	Must(t, os.Rename(filepath.Join(dir, "built"), filepath.Dir(release.Binary)))
 	return release
 }
 
-// LoadRelease gives every node the release's image, as nodevet:ReleasedCommit.
+// LoadRelease gives every node the release's image, as nodevet:COMMIT, with the entry point of its Dockerfile.
 func (l *Lab) LoadRelease(t testing.TB, release Release) {
 	t.Helper()
+	entrypoint := "/nodevet-agent"
+	if release.Commit == FirstRelease {
+		entrypoint = "/nodevet"
+	}
 	archive := filepath.Join(l.Dir, "release.tar")
-	Run(t, l.Command("image", "nodevet:"+ReleasedCommit, filepath.Dir(release.Binary), archive, "/nodevet")).OK(t)
+	Run(t, l.Command("image", "nodevet:"+release.Commit, filepath.Dir(release.Binary), archive, entrypoint)).OK(t)
 	for _, node := range l.nodes {
 		node.Load(t, archive)
 	}
