@@ -69,14 +69,13 @@ func (s *Snapshot) makesUnfit(f findings.Finding, byName bool) bool {
 		return false
 	}
 	problems := s.Findings.Checks
-	short := slices.ContainsFunc(problems, func(f findings.Finding) bool { return f.Type.Shortage })
 	for range problems { // A stored chain of causes may be a circle.
 		switch {
 		case slices.ContainsFunc(s.rules.Unfit.Ignore, func(name string) bool { return names(name, f.ID, f.Reason) }):
 			return false
 		case f.Type.Shared && (f.Peers == nil || !f.Peers.Own):
 			return false
-		case f.Type.Starvation, !byName && (f.Type.Shortage || short && f.Type.MimicsShortage):
+		case f.Type.Starvation, !byName && (f.Type.Shortage || s.mayBeShortage(f)):
 			return false
 		}
 		cause := slices.IndexFunc(problems, func(other findings.Finding) bool { return other.ID == f.CausedBy })
@@ -86,6 +85,18 @@ func (s *Snapshot) makesUnfit(f findings.Finding, byName bool) bool {
 		f = problems[cause]
 	}
 	return true
+}
+
+// mayBeShortage reports whether the failure has been seen only during a shortage that it mimics. Its end is no evidence:
+// the failure stands until the job is tried again, and a node that was under pressure gets no pod for minutes.
+func (s *Snapshot) mayBeShortage(f findings.Finding) bool {
+	mimicked := func(other findings.Finding) bool {
+		return other.Type.Shortage && slices.Contains(f.Type.Mimics, other.Area)
+	}
+	seen, dated := f.Tried[f.Reason]
+	return !f.NoShortage && (slices.ContainsFunc(s.Findings.Checks, mimicked) || dated && slices.ContainsFunc(s.checks, func(d *debouncer) bool {
+		return d.lastFailure != nil && mimicked(*d.lastFailure) && !seen.After(d.lastFailure.Until)
+	}))
 }
 
 func repairable(problem health.ProblemType) bool { return problem.Repair != health.NoRepair }

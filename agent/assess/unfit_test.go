@@ -49,12 +49,14 @@ func TestWhatMakesANodeUnfit(t *testing.T) {
 	var (
 		down    = fails("Down", health.ProblemType{Repair: health.Restart})
 		full    = fails("Full", health.ProblemType{Shortage: true})
-		noStart = fails("PodsCannotStart", health.ProblemType{Repair: health.Reboot, MimicsShortage: true})
+		noStart = fails("PodsCannotStart", health.ProblemType{Repair: health.Reboot, Mimics: []health.Area{health.Disk}})
 		outside = fails("RegistryAway", health.ProblemType{Repair: health.Reboot, Shared: true, Causes: stopsKubelet})
 		swap    = fails("SwapOn", health.ProblemType{Causes: stopsKubelet})
 		starved = fails("CPUThrottled", health.ProblemType{Starvation: true, Causes: stopsKubelet})
 		noGPU   = fails("NoGPU", health.ProblemType{})
 	)
+	noRunc := noStart
+	noRunc.NoShortage = true
 	for name, c := range map[string]struct {
 		choice Unfit
 		failures
@@ -68,6 +70,8 @@ func TestWhatMakesANodeUnfit(t *testing.T) {
 		"swap alone":                   {failures: failures{health.Precondition: swap}},
 		"pressure":                     {failures: failures{health.Disk: full, health.Memory: full, health.PIDs: full}},
 		"pods on a full disk":          {failures: failures{health.Disk: full, health.Runtime: noStart}},
+		"pods beside a full table":     {failures: failures{health.Network: full, health.Runtime: noStart}, want: true},
+		"no runc on a full disk":       {failures: failures{health.Disk: full, health.Runtime: noRunc}, want: true},
 		"a registry that is away":      {failures: failures{health.Runtime: outside}},
 		"a check that cannot look":     {failures: failures{health.Runtime: unknown}},
 		"a user's condition":           {failures: failures{"custom/GPUProblem": noGPU}},
@@ -104,4 +108,21 @@ func TestUnfitWaitsForTheFirstRoundAndKeepsItsTimeWhileTheCauseChanges(t *testin
 	if now := conditionOf(b.Snapshot, conditions.Unfit).Since; !now.Equal(since) {
 		t.Errorf("its time moved from %s to %s", since, now)
 	}
+}
+
+func TestPodsThatFailedOnAFullDiskCountOnlyIfTheyFailAfterIt(t *testing.T) {
+	const disk, pods = 0, 1
+	b := newBench(t)
+	b.Snapshot = Empty(Rules{RecoverHold: 2 * time.Second, Checks: []Check{
+		{ID: "disk", Area: health.Disk, MaxAge: time.Hour, Problems: health.Problems{{Reason: "Full", Shortage: true}}},
+		{ID: "pods", Area: health.Runtime, MaxAge: time.Hour, Problems: health.Problems{{Reason: "NoStart", Repair: health.Reboot, Mimics: []health.Area{health.Disk}}}},
+		{ID: "other", Area: health.Kubelet, MaxAge: time.Hour},
+	}})
+	failNow := func() { b.hold(pods, health.Failed("NoStart", "no space left").TriedAt(b.now.Wall, "NoStart"), 1) }
+	b.hold(disk, health.Failed("Full", "the disk is full"), 2)
+	failNow()
+	b.hold(disk, pass, 3600)
+	b.expect(conditions.Unfit, corev1.ConditionFalse, "NoChosenFault")
+	failNow()
+	b.expect(conditions.Unfit, corev1.ConditionTrue, "NoStart")
 }

@@ -27,8 +27,8 @@ type ProblemType struct {
 	Shortage bool
 	// Starvation marks a daemon that is slowed, as a tenant's load can do. Neither it nor what it causes makes a node unfit.
 	Starvation bool
-	// MimicsShortage marks a problem that is also how a shortage shows, and so calls for no repair during one.
-	MimicsShortage bool
+	// Mimics lists the areas whose shortages also show as this problem. It calls for no repair if one of them may be its cause.
+	Mimics []Area
 	// AtRestart marks a problem with which the node would not come back from a reboot, even if it is only a warning now.
 	AtRestart bool
 	// Causes lists the problems of other checks that this one can bring about.

@@ -54,6 +54,8 @@ type Result struct {
 	Tried map[Reason]time.Time `json:"-"`
 	// Escalating marks a warning that will become an outage if it is left, and so earns an Event.
 	Escalating bool `json:"-"`
+	// NoShortage marks a failure that no shortage gives, although others of its type mimic one.
+	NoShortage bool `json:"-"`
 
 	// spared lists the checks that this failure cannot have affected, although its type can.
 	spared []ID

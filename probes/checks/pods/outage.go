@@ -27,6 +27,7 @@ func newOutage(v verdict, result health.Result) *outage {
 	since := slices.MinFunc(v.alike, func(a, b failure) int { return a.last.Compare(b.last) }).last
 	result.Facts.Name, result.Facts.Found, result.Facts.Wanted, result.Facts.LastSeen = stepNames[d.step], string(d.fault), d.subject, since
 	latest := slices.MaxFunc(v.alike, func(a, b failure) int { return a.last.Compare(b.last) }).last
+	result.NoShortage = d.rulesOutShortage()
 	return &outage{d, since, result.TriedAt(latest, result.Reason)}
 }
 
@@ -34,8 +35,9 @@ func newOutage(v verdict, result health.Result) *outage {
 func storedOutage(last health.Result) *outage {
 	for step, name := range stepNames {
 		if facts := last.Facts; last.Status == health.Fail && name == facts.Name && !facts.LastSeen.IsZero() {
-			last.Silenced = false
-			return &outage{diagnosis{step: step, fault: signature.Fault(facts.Found), subject: facts.Wanted}, facts.LastSeen, last.TriedAt(facts.LastSeen, last.Reason)}
+			d := diagnosis{step: step, fault: signature.Fault(facts.Found), subject: facts.Wanted}
+			last.Silenced, last.NoShortage = false, d.rulesOutShortage()
+			return &outage{d, facts.LastSeen, last.TriedAt(facts.LastSeen, last.Reason)}
 		}
 	}
 	return nil
@@ -43,4 +45,11 @@ func storedOutage(last health.Result) *outage {
 
 func (o *outage) endedBy(starts []start) bool {
 	return slices.ContainsFunc(starts, func(s start) bool { return s.at.After(o.since) && s.passes(o.diagnosis) })
+}
+
+// rulesOutShortage leaves out the images, which the kubelet deletes when a disk fills.
+func (d diagnosis) rulesOutShortage() bool {
+	return slices.Contains([]signature.Fault{
+		signature.RuntimeProgramMissing, signature.HostProgramMissing, signature.FileMissing, signature.CgroupDriversDiffer,
+	}, d.fault)
 }

@@ -46,7 +46,7 @@ func Start(env *node.Env) health.Check {
 	return health.Check{
 		ID: health.PodsStart, Area: health.Runtime, Pace: health.Steady, Stage: health.AfterJoin, ForPods: true, Source: env.Logs.Source,
 		Problems: health.Problems{
-			{Reason: reasonCannotStart, Repair: health.Reboot, MimicsShortage: true},
+			{Reason: reasonCannotStart, Repair: health.Reboot, Mimics: []health.Area{health.Memory, health.Disk, health.PIDs, health.Starvation}},
 			{Reason: reasonSandboxImage, Repair: health.Replace, Shared: true},
 			{Reason: reasonNetwork, Repair: health.Reboot, Shared: true},
 			{Reason: reasonTimedOut, Repair: health.Reboot, Shared: true},

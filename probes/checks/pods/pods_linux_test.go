@@ -134,7 +134,7 @@ func TestAnOutageEndsOnlyWithAStartOrWithItsCause(t *testing.T) {
 			check.Resume(stored)
 			return check
 		}
-		if after := nodetest.Run(t, f.env(), restarted); after.Status != health.Fail || after.Message != before.Message {
+		if after := nodetest.Run(t, f.env(), restarted); after.Status != health.Fail || after.Message != before.Message || !after.NoShortage {
 			t.Errorf("after a restart: %s: %s", after.Status, after.Message)
 		}
 		end(f)
@@ -153,7 +153,9 @@ func TestNoTokenCanBeMounted(t *testing.T) {
 		for _, pod := range replicas {
 			f.volumeFails("MountVolume.SetUp", "projected", pod, err)
 		}
-		nodetest.Expect(t, f.env(), Start, health.Fail, want)
+		if got := nodetest.Expect(t, f.env(), Start, health.Fail, want); got.NoShortage != (want == "install mount") {
+			t.Errorf("%s: a shortage is ruled out: %t", want, got.NoShortage)
+		}
 	}
 }
 
