@@ -37,6 +37,9 @@ func (m Mount) Remote() bool {
 	}, kind)
 }
 
+// SameFilesystem reports whether two mounts show one filesystem.
+func (m Mount) SameFilesystem(other Mount) bool { return m.Number == other.Number }
+
 // mountTable is one reading of mountinfo.
 type mountTable struct {
 	raw     string

@@ -24,15 +24,14 @@ func remoteOf(mounts []Mount) []Mount {
 // isIn reports whether the way to a path leads into one of the mounts.
 func isIn(mounts []Mount, path string) bool { return MountOf(mounts, path).Point != "" }
 
-// HungMounts returns the network mounts that do not answer within HungMountsTimeout.
+// HungMounts returns every mount of the network filesystems that do not answer within HungMountsTimeout.
 func (h *Host) HungMounts(ctx context.Context) []Mount {
 	// Each one that hangs keeps a thread until its server is back.
 	const most = 16
 	all, _ := h.BestEffort().Mounts()
 	var remote []Mount
 	for _, mount := range all {
-		if mount.Remote() && mount.Type != autofs && len(remote) < most &&
-			!slices.ContainsFunc(remote, func(other Mount) bool { return other.Number == mount.Number }) {
+		if mount.Remote() && mount.Type != autofs && len(remote) < most && !slices.ContainsFunc(remote, mount.SameFilesystem) {
 			remote = append(remote, mount)
 		}
 	}
@@ -47,5 +46,6 @@ func (h *Host) HungMounts(ctx context.Context) []Mount {
 		})
 	}
 	group.Wait()
-	return slices.DeleteFunc(remote, func(mount Mount) bool { return mount.Point == "" })
+	hung := slices.DeleteFunc(remote, func(mount Mount) bool { return mount.Point == "" })
+	return slices.DeleteFunc(slices.Clone(all), func(mount Mount) bool { return !slices.ContainsFunc(hung, mount.SameFilesystem) })
 }

@@ -37,3 +37,13 @@ func (w *Watcher) findEvenIfSilent(ctx context.Context) *host.Process {
 	}
 	return w.Log.Process(ctx)
 }
+
+// blockedInKernel reports whether a thread of the daemon's waits as one does for a dead file server.
+func (w *Watcher) blockedInKernel(ctx context.Context) bool {
+	process := w.Log.Process(ctx)
+	if process == nil {
+		return false
+	}
+	threads, _ := w.host.Threads(process.PID) // What cannot be read shows no link.
+	return threads.Blocked > 0
+}

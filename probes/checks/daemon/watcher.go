@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -99,7 +100,9 @@ func (w *Watcher) Explain(ctx context.Context, result health.Result) health.Resu
 	}
 	_, advice := w.Identify(ctx)
 	if result.Reason == w.Hung {
-		return WithHungMounts(ctx, w.host, result.WithRemedy("%s", cmp.Or(result.Remedy, advice.Restart())))
+		result = result.WithRemedy("%s", cmp.Or(result.Remedy, advice.Restart()))
+		blocked := sync.OnceValue(func() bool { return w.blockedInKernel(ctx) })
+		return WithHungMounts(result, w.host.HungMounts(ctx), func(host.Mount) bool { return blocked() })
 	}
 	return w.words.Explain(ctx, result, w.Log, state, advice)
 }

@@ -49,7 +49,7 @@ func (c *checks) stop(ctx context.Context) health.Result {
 	}
 	result = f.explain(result, pods).WithRemedy("%s; deleting the pod by force would leave its processes and mounts here",
 		cmp.Or(f.remedy, "read what led to the error with `"+log.Command()+"`"))
-	return daemon.WithHungMounts(ctx, c.Host, result).AsEscalating()
+	return daemon.WithHungMounts(result, c.Host.HungMounts(ctx), f.uses).AsEscalating()
 }
 
 // stillHere leaves out the pods that have gone since, and names those of which the log gives only the uid.

@@ -12,6 +12,7 @@ import (
 
 	"nodevet/probes/checks/daemon"
 	"nodevet/probes/health"
+	"nodevet/probes/host"
 	"nodevet/probes/logs"
 	"nodevet/probes/logs/signature"
 	"nodevet/probes/words"
@@ -46,7 +47,7 @@ func (c *checks) volumes(ctx context.Context) health.Result {
 		result = health.Warned(reasonCannotUnmount, "this node keeps failing to unmount %s, which may keep other nodes from attaching it", words.Few(names))
 	}
 	result = f.explain(result, names).WithRemedy("%s", cmp.Or(f.remedy, "check the volume's server, and read the log of this node's pod of its driver"))
-	return daemon.WithHungMounts(ctx, c.Host, result)
+	return daemon.WithHungMounts(result, c.Host.HungMounts(ctx), f.uses)
 }
 
 // withDriversPlace explains a CSI driver that runs, and waits in the usual directory for a kubelet that has another.
@@ -74,4 +75,10 @@ func (c *checks) stillWaiting(ctx context.Context, failing []failure) []failure 
 			return s.GetMetadata().GetUid() == f.uid && s.GetCreatedAt() > f.last.UnixNano()
 		})
 	})
+}
+
+// uses reports whether a mount is in the pod's directory, or is named by its error.
+func (a attempt) uses(mount host.Mount) bool {
+	return a.uid != "" && strings.Contains(mount.Point, "/pods/"+a.uid+"/") || strings.Contains(a.err, mount.Point) ||
+		strings.Contains(mount.Device, "/") && strings.Contains(a.err, mount.Device)
 }
