@@ -44,7 +44,7 @@ func (p *Packet) hasPorts(from, to [2]uint16, invert uint8) bool {
 func (p *Packet) matchesRaw(name string, revision uint32, data []byte) (matches, known bool) {
 	switch {
 	case name == "mark" && revision == 1:
-		return (p.Mark&native.Uint32(data[4:]) == native.Uint32(data)) != (data[8] != 0), true
+		return (p.Mark&native.Uint32(data[4:]) == native.Uint32(data)) != (data[8] != 0), !p.markUnknown
 	case name == "state":
 		return native.Uint32(data)&p.state() != 0, true
 	case name == "length":
@@ -82,10 +82,10 @@ func (m *machine) extensionActs(e *expr.Target) outcome {
 	case "REDIRECT":
 		return m.redirect(nil, 0)
 	case "CONNMARK":
-		m.doubtful = true
+		m.packet.markUnknown = true
 	case "MARK":
 		if data, raw := e.Info.(*xt.Unknown); raw && e.Rev == 2 {
-			m.mark(m.packet.Mark&^native.Uint32((*data)[4:]) ^ native.Uint32(*data))
+			m.mark(m.packet.Mark&^native.Uint32((*data)[4:])^native.Uint32(*data), true)
 		}
 	case "DNAT":
 		switch to := e.Info.(type) {

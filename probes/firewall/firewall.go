@@ -44,6 +44,8 @@ type Packet struct {
 	// Mark and Translated are what rules have done to the packet so far.
 	Mark       uint32
 	Translated bool
+	// markUnknown is set once a rule may have marked it. That outlasts the chain, as the mark would.
+	markUnknown bool //nolint:unused,nolintlint // Only Linux traces packets.
 }
 
 // Verdict is what the rules do with a packet. The zero value lets it pass as it is.

@@ -38,6 +38,9 @@ type machine struct {
 	registers [80]byte
 	// blind is set once a value has been loaded that cannot be known. The next test of a register is then open.
 	blind bool
+	// loaded is set from a load until its test. The library leaves out the expressions that it does not know, so a test
+	// with nothing loaded is one of an unknown value.
+	loaded bool
 	// unsure marks a rule that has matched only as far as can be told.
 	unsure bool
 
@@ -51,7 +54,11 @@ func (m *machine) run(expressions []expr.Any) (outcome, error) {
 		matches, result := true, continued
 		switch e := e.(type) {
 		case *expr.Cmp:
-			matches = m.open() || holds(e.Op, bytes.Compare(m.register(e.Register)[:len(e.Data)], e.Data))
+			open := m.open()
+			matches = open || holds(e.Op, bytes.Compare(m.register(e.Register)[:len(e.Data)], e.Data))
+			if e.Op == expr.CmpOpGte { // A range's upper end follows, on the same value.
+				m.loaded, m.blind = true, open
+			}
 		case *expr.Range:
 			value := m.register(e.Register)[:len(e.FromData)]
 			matches = m.open() || between(value, e.FromData, e.ToData) == (e.Op == expr.CmpOpEq)
@@ -64,6 +71,10 @@ func (m *machine) run(expressions []expr.Any) (outcome, error) {
 			matches = m.extensionMatches(e)
 		case *expr.Limit, *expr.Quota, *expr.Connlimit:
 			m.unsure = true
+		case *expr.Objref: // It may be a limit with a name.
+			m.unsure = m.unsure || e.Type != unix.NFT_OBJECT_COUNTER
+		case *expr.Dynset: // It may hold a limit for each address. Its key is no concern of the next test.
+			m.unsure, m.blind, m.loaded = m.unsure || len(e.Exprs) > 0, false, false
 		default:
 			m.load(e)
 			result = m.act(e)
@@ -85,15 +96,15 @@ func (m *machine) register(number uint32) []byte {
 
 // store fills whole registers, as a key of several fields needs. A nil value is one that cannot be known.
 func (m *machine) store(number uint32, value []byte) {
-	m.blind = m.blind || value == nil
+	m.blind, m.loaded = m.blind || value == nil, true
 	clear(m.register(number)[:(len(value)+3)/4*4])
 	copy(m.register(number), value)
 }
 
 // open reports whether the test at hand cannot be decided.
 func (m *machine) open() bool {
-	blind := m.blind
-	m.unsure, m.blind = m.unsure || blind, false
+	blind := m.blind || !m.loaded
+	m.unsure, m.blind, m.loaded = m.unsure || blind, false, false
 	return blind
 }
 
@@ -144,13 +155,13 @@ func (m *machine) load(e expr.Any) {
 		for i := range min(len(value), len(e.Xor)) {
 			value[i] ^= e.Xor[i]
 		}
-		m.blind = m.blind || len(value) == 0 // A shift.
+		m.blind = m.blind || !m.loaded || len(value) == 0 // The last is a shift.
 		m.store(e.DestRegister, value)
 	case *expr.Meta:
 		if !e.SourceRegister {
 			m.store(e.Register, p.meta(e.Key))
 		} else if e.Key == expr.MetaKeyMARK {
-			m.mark(native.Uint32(m.register(e.Register)))
+			m.mark(native.Uint32(m.register(e.Register)), !m.open())
 		}
 	case *expr.Ct:
 		if e.Register != 0 {
@@ -163,9 +174,9 @@ func (m *machine) load(e expr.Any) {
 	}
 }
 
-func (m *machine) mark(value uint32) {
-	if m.open() || m.unsure {
-		m.doubtful = true
+func (m *machine) mark(value uint32, known bool) {
+	if !known || m.unsure {
+		m.packet.markUnknown = true
 	} else {
 		m.packet.Mark = value
 	}

@@ -74,6 +74,9 @@ func (p *Packet) meta(key expr.MetaKey) []byte {
 	case expr.MetaKeyL4PROTO:
 		return []byte{byte(p.Protocol)}
 	case expr.MetaKeyMARK:
+		if p.markUnknown {
+			return nil
+		}
 		return word(p.Mark)
 	case expr.MetaKeyIIFNAME:
 		return linkName(p.In)

@@ -110,7 +110,7 @@ type walk struct {
 	packet  *Packet
 	local   isLocal
 	verdict *Verdict
-	// doubtful is set once a rule has been passed over that might have let the packet through, or marked it.
+	// doubtful is set once a rule has been passed over that might have let the packet through.
 	doubtful bool
 }
 

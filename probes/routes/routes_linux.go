@@ -87,22 +87,36 @@ func complete(err error) error {
 
 // Barriers spells the routes that discard the packet, and then the routing rules that single it out, as `ip` does.
 func Barriers(q Query) (barriers []string, err error) {
-	kinds := map[int]string{unix.RTN_BLACKHOLE: "blackhole", unix.RTN_UNREACHABLE: "unreachable", unix.RTN_PROHIBIT: "prohibit"}
 	err = netlink.RouteListFilteredIter(familyOf(q.To), &netlink.Route{}, netlink.RT_FILTER_TABLE, func(r netlink.Route) bool {
-		if kind := kinds[r.Type]; kind != "" && r.Dst.Contains(q.To.AsSlice()) {
+		if kind := q.discardedBy(r); kind != "" {
 			barriers = append(barriers, fmt.Sprintf("the route `%s %s` in table %d", kind, r.Dst, r.Table))
 		}
 		return true
 	})
 	rules, rulesErr := netlink.RuleList(familyOf(q.To))
 	for _, r := range rules {
-		applies := (r.Src == nil || r.Src.Contains(q.From.AsSlice())) && (r.Dst == nil || r.Dst.Contains(q.To.AsSlice())) &&
-			(r.IifName == "" || r.IifName == q.In) && r.Mark == q.Mark&r.Mark
-		if stock := r.Table >= unix.RT_TABLE_DEFAULT && r.Table <= unix.RT_TABLE_LOCAL; applies != r.Invert && !stock {
+		if q.singledOutBy(r) {
 			barriers = append(barriers, fmt.Sprintf("the routing rule with priority %d", r.Priority))
 		}
 	}
 	return barriers, errors.Join(complete(err), complete(rulesErr))
+}
+
+// discardedBy returns the kind of a route that covers the packet and discards it. It is empty for any other route.
+func (q Query) discardedBy(r netlink.Route) string {
+	kind := map[int]string{unix.RTN_BLACKHOLE: "blackhole", unix.RTN_UNREACHABLE: "unreachable", unix.RTN_PROHIBIT: "prohibit"}[r.Type]
+	if kind == "" || !r.Dst.Contains(q.To.AsSlice()) {
+		return ""
+	}
+	return kind
+}
+
+// singledOutBy reports whether a rule applies to the packet, and leads to none of the tables that every host has.
+func (q Query) singledOutBy(r netlink.Rule) bool {
+	marked := r.Mask == nil || (q.Mark^r.Mark)&*r.Mask == 0 // The kernel gives a mask with every mark.
+	applies := marked && (r.Src == nil || r.Src.Contains(q.From.AsSlice())) && (r.Dst == nil || r.Dst.Contains(q.To.AsSlice())) &&
+		(r.IifName == "" || r.IifName == q.In)
+	return applies != r.Invert && (r.Table < unix.RT_TABLE_DEFAULT || r.Table > unix.RT_TABLE_LOCAL)
 }
 
 // NeighborOn returns a link's entry for an address.
