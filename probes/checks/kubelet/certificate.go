@@ -10,6 +10,7 @@ import (
 
 	"nodevet/probes/distro"
 	"nodevet/probes/distro/snap"
+	"nodevet/probes/expiry"
 	"nodevet/probes/health"
 	"nodevet/probes/host"
 	"nodevet/probes/kubelet"
@@ -17,21 +18,14 @@ import (
 	"nodevet/probes/words"
 )
 
-const (
-	reasonExpired     health.Reason = "CertificateExpired"
-	reasonExpiring    health.Reason = "CertificateExpiring"
-	reasonNotYetValid health.Reason = "CertificateNotYetValid"
-
-	longestNotice = 30 * 24 * time.Hour
-	// manualNotice is the least warning for a certificate that someone has to renew by hand.
-	manualNotice = 7 * 24 * time.Hour
-)
+// manualNotice is the least warning for a certificate that someone has to renew by hand.
+const manualNotice = 7 * 24 * time.Hour
 
 // Certificate checks the dates of the certificate with which the kubelet signs in to the API server.
 func Certificate(env *node.Env) health.Check {
 	return health.Check{
 		ID: health.KubeletCertificate, Area: health.Kubelet, Stage: health.AfterJoin, ForPods: true,
-		Problems: health.Problems{{Reason: reasonExpired, Repair: health.Replace}, {Reason: reasonNotYetValid, Repair: health.Reboot}},
+		Problems: health.Problems{{Reason: expiry.Expired, Repair: health.Replace}, {Reason: expiry.NotYetValid, Repair: health.Reboot}},
 		Reads:    "the client certificate in the kubelet's kubeconfig, or the newer one that it has rotated to",
 		Why:      "With an expired certificate the kubelet keeps running and answering, but its Node goes unreachable.",
 		Run:      func(ctx context.Context) health.Result { return checkCertificate(ctx, env) },
@@ -50,13 +44,13 @@ func checkCertificate(ctx context.Context, env *node.Env) health.Result {
 		return health.Unreadable("the kubelet's client certificate", err)
 	}
 	result := judgeCertificate(certificate, path, settings.RotateCertificates, time.Now())
-	if renewal := renewalOf(h, env.Profile); renewal != "" && result.Reason == reasonExpiring {
+	if renewal := renewalOf(h, env.Profile); renewal != "" && result.Reason == expiry.Expiring {
 		result = result.WithRemedy("%s", renewal)
-	} else if renewal != "" && result.Reason == reasonExpired {
+	} else if renewal != "" && result.Reason == expiry.Expired {
 		result = result.WithRemedy("if the clock is right, %s", renewal)
 	}
 	if !result.Status.IsProblem() && kubelet.ExpiredForRestart(h, settings) {
-		result = health.Warned(reasonExpiring, "%s, but the one in %s has expired, so the kubelet will exit at its next start", result.Message, settings.Kubeconfig).
+		result = health.Warned(expiry.Expiring, "%s, but the one in %s has expired, so the kubelet will exit at its next start", result.Message, settings.Kubeconfig).
 			WithRemedy("in that file, set client-certificate and client-key to %s, and remove their -data forms", path).AsEscalating()
 	}
 	return result.WithFacts(health.Facts{Path: path, NotAfter: certificate.NotAfter})
@@ -80,22 +74,21 @@ func renewalOf(h *host.Host, profile distro.Profile) string {
 func judgeCertificate(certificate *x509.Certificate, path string, rotates bool, now time.Time) health.Result {
 	subject := "the kubelet's client certificate in " + path
 	left := certificate.NotAfter.Sub(now)
-	// A kubelet renews between 70% and 90% of the lifetime, so the last tenth means that rotation has failed.
-	notice := min(certificate.NotAfter.Sub(certificate.NotBefore)/10, longestNotice)
+	var notice time.Duration
 	renewal := "the kubelet should have renewed it by now: look for a pending request with `kubectl get csr`"
 	if !rotates {
-		notice, renewal = max(notice, manualNotice), "issue a new one, or set rotateCertificates in the kubelet's config"
+		notice, renewal = manualNotice, "issue a new one, or set rotateCertificates in the kubelet's config"
 	}
-	switch {
-	case left <= 0:
-		return health.Failed(reasonExpired, "%s expired %s ago, at %s", subject, words.Span(left), words.Moment(certificate.NotAfter)).
+	switch expiry.Of(certificate, now, notice) {
+	case expiry.Expired:
+		return health.Failed(expiry.Expired, "%s expired %s ago, at %s", subject, words.Span(left), words.Moment(certificate.NotAfter)).
 			WithRemedy("check the clock; if it is right, issue a new certificate or join the node again, since an expired one cannot renew itself")
-	case now.Before(certificate.NotBefore):
-		return health.Failed(reasonNotYetValid, "%s is not valid until %s, and the clock says %s",
+	case expiry.NotYetValid:
+		return health.Failed(expiry.NotYetValid, "%s is not valid until %s, and the clock says %s",
 			subject, words.Moment(certificate.NotBefore), words.Moment(now)).
 			WithRemedy("correct this host's clock, or that of the host that issued the certificate")
-	case left < notice:
-		return health.Warned(reasonExpiring, "%s expires in %s, at %s", subject, words.Span(left), words.Moment(certificate.NotAfter)).
+	case expiry.Expiring:
+		return health.Warned(expiry.Expiring, "%s expires in %s, at %s", subject, words.Span(left), words.Moment(certificate.NotAfter)).
 			WithRemedy("%s", renewal).AsEscalating()
 	default:
 		return health.Passed("%s is valid for another %s", subject, words.Span(left))

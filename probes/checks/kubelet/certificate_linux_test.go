@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/client-go/util/cert"
 
+	"nodevet/probes/expiry"
 	"nodevet/probes/health"
 	"nodevet/probes/host/hosttest"
 	"nodevet/probes/node/nodetest"
@@ -22,12 +23,12 @@ func TestCertificateDates(t *testing.T) {
 		want      health.Reason
 	}{
 		{300 * day, 65 * day, true, "OK"},
-		{345 * day, 20 * day, true, reasonExpiring},
+		{345 * day, 20 * day, true, expiry.Expiring},
 		{3300 * day, 350 * day, true, "OK"},
 		{12 * time.Hour, 12 * time.Hour, true, "OK"},
-		{12 * time.Hour, 12 * time.Hour, false, reasonExpiring},
-		{365 * day, -time.Second, true, reasonExpired},
-		{-time.Hour, 365 * day, true, reasonNotYetValid},
+		{12 * time.Hour, 12 * time.Hour, false, expiry.Expiring},
+		{365 * day, -time.Second, true, expiry.Expired},
+		{-time.Hour, 365 * day, true, expiry.NotYetValid},
 	} {
 		certificate := &x509.Certificate{NotBefore: now.Add(-c.age), NotAfter: now.Add(c.left)}
 		if got := judgeCertificate(certificate, "/c", c.rotates, now); got.Reason != c.want {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"nodevet/probes/expiry"
 	"nodevet/probes/health"
 	"nodevet/probes/kubelet"
 	"nodevet/probes/node"
@@ -130,14 +131,14 @@ func judgeServing(env *node.Env, certificate *x509.Certificate, settings kubelet
 	}
 	const subject = "the kubelet's serving certificate"
 	var result health.Result
-	switch left := time.Until(certificate.NotAfter); {
-	case left <= 0:
+	switch left := time.Until(certificate.NotAfter); expiry.Of(certificate, time.Now(), 0) {
+	case expiry.Expired:
 		result = health.Failed(reasonServingInvalid, "%s expired %s ago, at %s, so %s wherever it is verified", subject, words.Span(left), words.Moment(certificate.NotAfter), whatFails).
 			WithRemedy("if the clock is right, %s", renewal)
-	case time.Now().Before(certificate.NotBefore):
+	case expiry.NotYetValid:
 		result = health.Failed(reasonServingInvalid, "%s is not valid until %s, so %s wherever it is verified", subject, words.Moment(certificate.NotBefore), whatFails).
 			WithRemedy("correct this host's clock, or that of the host that issued the certificate")
-	case left < min(certificate.NotAfter.Sub(certificate.NotBefore)/10, longestNotice):
+	case expiry.Expiring:
 		return health.Warned(reasonServingExpiring, "%s expires in %s, at %s", subject, words.Span(left), words.Moment(certificate.NotAfter)).
 			WithRemedy("%s", renewal).AsEscalating()
 	default:

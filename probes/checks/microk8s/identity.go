@@ -10,19 +10,15 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	"nodevet/probes/distro/snap"
+	"nodevet/probes/expiry"
 	"nodevet/probes/health"
 	"nodevet/probes/words"
 )
 
 const (
-	reasonExpired        health.Reason = "CertificateExpired"
-	reasonExpiring       health.Reason = "CertificateExpiring"
-	reasonNotYetValid    health.Reason = "CertificateNotYetValid"
 	reasonFrontProxy     health.Reason = "FrontProxyCertificateInvalid"
 	reasonAddressChanged health.Reason = "AddressChanged"
 	reasonNameChanged    health.Reason = "HostNameChanged"
-
-	certificateNotice = 30 * 24 * time.Hour
 )
 
 // certificates judges those that the node cannot work without. A worker trusts the CA that it was handed as it joined,
@@ -61,21 +57,21 @@ func (c *check) certificate(name string) health.Result {
 	if err != nil || name == "kubelet.crt" && !strings.HasPrefix(chain[0].Subject.CommonName, "system:node:") {
 		return health.Skipped("%s is not in use", name)
 	}
-	now, from, to := time.Now(), chain[0].NotBefore, chain[0].NotAfter
+	from, to := chain[0].NotBefore, chain[0].NotAfter
 	facts := health.Facts{Path: path, NotAfter: to}
-	switch {
-	case now.After(to):
-		return health.Failed(reasonExpired, "microk8s's %s expired at %s", name, words.Moment(to)).
+	switch state := expiry.Of(chain[0], time.Now(), expiry.LongestNotice); {
+	case state == expiry.Expired:
+		return health.Failed(expiry.Expired, "microk8s's %s expired at %s", name, words.Moment(to)).
 			WithRemedy("if the clock is right, %s", snap.Renewal(c.Host, name)).WithFacts(facts).AsEscalating()
-	case now.Before(from) && c.Host.Booting():
+	case state == expiry.NotYetValid && c.Host.Booting():
 		return health.Warned(health.ReasonStarting, "the host has just booted, and its clock is still behind microk8s's %s", name)
-	case now.Before(from):
-		return health.Failed(reasonNotYetValid, "microk8s's %s is not valid until %s, which is after this host's time", name, words.Moment(from)).
+	case state == expiry.NotYetValid:
+		return health.Failed(expiry.NotYetValid, "microk8s's %s is not valid until %s, which is after this host's time", name, words.Moment(from)).
 			WithRemedy("if the clock is right, it was issued while the clock ran fast, as when a hypervisor keeps local time: %s; "+
 				"otherwise set the clock, which a board with no battery loses at each boot, then run `%s`", snap.Renewal(c.Host, name), snap.Restart(c.Host)).
 			WithFacts(facts)
-	case to.Sub(now) < certificateNotice:
-		return health.Warned(reasonExpiring, "microk8s's %s expires at %s", name, words.Moment(to)).
+	case state == expiry.Expiring:
+		return health.Warned(expiry.Expiring, "microk8s's %s expires at %s", name, words.Moment(to)).
 			WithRemedy("%s", snap.Renewal(c.Host, name)).WithFacts(facts).AsEscalating()
 	default:
 		return health.Passed("%s is in date", name)

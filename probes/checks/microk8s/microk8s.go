@@ -11,6 +11,7 @@ import (
 	"nodevet/probes/checks/daemon"
 	"nodevet/probes/distro"
 	"nodevet/probes/distro/snap"
+	"nodevet/probes/expiry"
 	"nodevet/probes/health"
 	"nodevet/probes/host"
 	"nodevet/probes/logs"
@@ -54,8 +55,8 @@ func Services(env *node.Env) health.Check {
 			{Reason: reasonUnitInactive, Repair: health.Restart, Causes: daemonsDown},
 			{Reason: reasonDisabled, AtRestart: true, Repair: health.Restart, Causes: daemonsDown},
 			{Reason: reasonLowMemory, AtRestart: true, Repair: health.Replace, Causes: []health.Effect{{ID: health.KubeletHealth}}},
-			{Reason: reasonExpired, AtRestart: true, Repair: health.Replace, Causes: unsigned},
-			{Reason: reasonNotYetValid, Repair: health.Reboot, Causes: unsigned},
+			{Reason: expiry.Expired, AtRestart: true, Repair: health.Replace, Causes: unsigned},
+			{Reason: expiry.NotYetValid, Repair: health.Reboot, Causes: unsigned},
 			{Reason: reasonAddressChanged, AtRestart: true, Repair: health.Replace, Causes: health.KubeletCannotStart()},
 			{Reason: reasonNameChanged, Repair: health.Replace, Causes: []health.Effect{{ID: health.NodeName}}},
 			{Reason: reasonDatastore, Repair: health.Restart, Shared: true, Causes: health.KubeletCannotStart()},
@@ -120,7 +121,11 @@ func (c *check) run(ctx context.Context) health.Result {
 		return health.Failed(reasonStopped, "microk8s was stopped with `microk8s stop`, and stays stopped across reboots").
 			WithRemedy("%s", remedy)
 	}
-	return c.weigh(ctx, c.running(ctx), c.address(ctx), c.certificates(), c.name(ctx), guard, c.frontProxy())
+	result := c.weigh(ctx, c.running(ctx), c.address(ctx), c.certificates(), c.name(ctx), guard, c.frontProxy())
+	if result.Status == health.Pass {
+		return result.TriedAt(c.Cluster.KubeletHeard(), reasonDatastore, reasonNotReady)
+	}
+	return result
 }
 
 // weigh picks one verdict from the state of the daemons and from what can bring kubelite down, and mentions every other failure.
@@ -160,15 +165,12 @@ func (c *check) memoryGuard(ctx context.Context) health.Result {
 	if c.Kubelet.Look(ctx).Process != nil {
 		return result.AsWarning().AsEscalating().Noting("kubelite runs until its next restart")
 	}
-	if result.Status == health.Pass {
-		return result.TriedAt(c.Cluster.KubeletHeard(), reasonDatastore, reasonNotReady)
-	}
 	return result
 }
 
 // notInUse judges nothing of a snap beside another installation, except what it shows of the clock that both share.
 func (c *check) notInUse() health.Result {
-	if result := c.certificates(); result.Reason == reasonNotYetValid && !c.locked(snap.Stopped) {
+	if result := c.certificates(); result.Reason == expiry.NotYetValid && !c.locked(snap.Stopped) {
 		return result.AsWarning()
 	}
 	return health.Skipped(absent)

@@ -14,6 +14,7 @@ import (
 	"nodevet/probes/checks/daemon"
 	"nodevet/probes/distro"
 	"nodevet/probes/distro/snap"
+	"nodevet/probes/expiry"
 	"nodevet/probes/health"
 	"nodevet/probes/host"
 	"nodevet/probes/host/hosttest"
@@ -126,9 +127,9 @@ func TestEachWayOfBeingDownHasItsOwnReasonAndRemedy(t *testing.T) {
 		"a stale --node-ip":      {write: files{data + "/args/kubelet": "--node-ip=10.0.0.6"}, status: health.Fail, reason: reasonAddressChanged, says: "args/kubelet"},
 		"renamed and not Ready":  {notReady: true, write: files{"/proc/sys/kernel/hostname": "w2"}, status: health.Fail, reason: reasonNameChanged, says: "set-hostname w1"},
 		"renamed":                {write: files{"/proc/sys/kernel/hostname": "w2"}, status: health.Warn, reason: reasonNameChanged},
-		"expired":                {write: files{server: hosttest.Certificate(t, "a", -year, -time.Hour)}, status: health.Fail, reason: reasonExpired, says: "--cert server.crt"},
-		"expiring":               {write: files{server: hosttest.Certificate(t, "a", -year, time.Hour)}, status: health.Warn, reason: reasonExpiring},
-		"not yet valid":          {write: files{server: hosttest.Certificate(t, "a", time.Hour, year)}, status: health.Fail, reason: reasonNotYetValid, says: "set the clock"},
+		"expired":                {write: files{server: hosttest.Certificate(t, "a", -year, -time.Hour)}, status: health.Fail, reason: expiry.Expired, says: "--cert server.crt"},
+		"expiring":               {write: files{server: hosttest.Certificate(t, "a", -year, time.Hour)}, status: health.Warn, reason: expiry.Expiring},
+		"not yet valid":          {write: files{server: hosttest.Certificate(t, "a", time.Hour, year)}, status: health.Fail, reason: expiry.NotYetValid, says: "set the clock"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			states := map[string]host.Service{}
@@ -164,7 +165,7 @@ func TestTheDatastoreIsBlamedBeforeWhatLoopsWithoutIt(t *testing.T) {
 func TestAnExpiredCertificateHidesNoDeadUnit(t *testing.T) {
 	c, fixture := newCheck(t, current, map[string]host.Service{dqlite: {State: host.ServiceFailed, Enabled: true, ExitStatus: 1}})
 	fixture.Write(files{data + "/certs/server.crt": hosttest.Certificate(t, "a", -year, -time.Hour)})
-	if got := health.Render(c.run(t.Context())); got.Reason != reasonExpired || !strings.Contains(got.Message, "k8s-dqlite failed") {
+	if got := health.Render(c.run(t.Context())); got.Reason != expiry.Expired || !strings.Contains(got.Message, "k8s-dqlite failed") {
 		t.Errorf("%s: %s", got.Reason, got.Message)
 	}
 }
@@ -177,5 +178,14 @@ func TestASnapThatIsNotInUseWarnsOnlyOfACertificateFromTheFuture(t *testing.T) {
 		if got := c.run(t.Context()); got.Status != want {
 			t.Errorf("valid from %s: %+v", from, got)
 		}
+	}
+}
+
+func TestAHealthyNodeIsProofThatItsPeersFaultsAreTheirOwn(t *testing.T) {
+	c, _ := newCheck(t, current, nil)
+	heard := time.Unix(1e9, 0)
+	c.Cluster.SetKubeletHeard(heard)
+	if got := c.run(t.Context()); !got.Tried[reasonDatastore].Equal(heard) || !got.Tried[reasonNotReady].Equal(heard) {
+		t.Errorf("%s, with the proof %v", got.Status, got.Tried)
 	}
 }

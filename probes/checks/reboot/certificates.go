@@ -2,16 +2,10 @@ package reboot
 
 import (
 	"context"
-	"path"
-	"slices"
-	"strings"
 	"time"
 
-	"k8s.io/client-go/util/cert"
-
+	"nodevet/probes/checks/controlplane"
 	"nodevet/probes/health"
-	"nodevet/probes/host"
-	"nodevet/probes/host/boot"
 	"nodevet/probes/kubelet"
 	"nodevet/probes/node"
 	"nodevet/probes/words"
@@ -26,7 +20,7 @@ const (
 
 // Certificates finds those that will be out of date when the connections that rest on them are made anew.
 func Certificates(env *node.Env) health.Check {
-	reader := sharedReader(env)
+	reader, ofStaticPods := sharedReader(env), controlplane.StaticPodCertificates(env)
 	return check(health.Check{
 		ID:    "reboot.certificates",
 		Reads: "the certificates in the kubelet's next kubeconfig, and those that the static pods name",
@@ -36,7 +30,13 @@ func Certificates(env *node.Env) health.Check {
 			if next := reader.read(ctx).kubelet; next.Joined {
 				checkClient(env, next.Settings, &found)
 			}
-			checkStaticPods(env.Host, &found)
+			if env.Profile.Kubelet.RancherConfig == "" { // RKE2 issues new ones as it starts.
+				files, err := ofStaticPods(ctx)
+				if err != nil {
+					return found.or(health.Unreadable("the static pods' manifests", err))
+				}
+				checkStaticPods(files, &found)
+			}
 			return found.or(health.Passed("no certificate that the next start needs expires within a day, unless it is renewed by itself"))
 		},
 	}, reasonCertificateOver)
@@ -64,23 +64,10 @@ func checkClient(env *node.Env, settings kubelet.Settings, found *obstacles) {
 	}
 }
 
-func checkStaticPods(h *host.Host, found *obstacles) {
-	var files []string
-	for _, manifest := range boot.FilesIn(h, "/etc/kubernetes/manifests") {
-		if path.Ext(manifest) != ".yaml" {
-			continue
-		}
-		for _, line := range h.ConfigLines(manifest) {
-			if _, file, _ := strings.Cut(line, "="); path.IsAbs(file) && path.Ext(file) == ".crt" && !slices.Contains(files, file) {
-				files = append(files, file)
-			}
-		}
-	}
+func checkStaticPods(files []controlplane.CertificateFile, found *obstacles) {
 	for _, file := range files {
-		pem, _ := h.ReadFile(file)
-		// A bundle of authorities is good while any of them is.
-		if chain, err := cert.ParseCertsPEM(pem); err == nil && (len(chain) == 1 || !chain[0].IsCA) && time.Until(chain[0].NotAfter) < maintenanceWindow {
-			found.add(reasonCertificateOver, "run `kubeadm certs check-expiration`, and renew what it lists", "%s, which a static pod needs, %s", file, expiry(chain[0].NotAfter))
+		if time.Until(file.NotAfter) < maintenanceWindow {
+			found.add(reasonCertificateOver, "run `kubeadm certs check-expiration`, and renew what it lists", "%s, which a static pod needs, %s", file.Path, expiry(file.NotAfter))
 		}
 	}
 }

@@ -163,7 +163,10 @@ func TestEachFaultIsFoundByItsCheckAndByNoOther(t *testing.T) {
 		"one that is open": {change: files{wants + "firewalld.service": "", "/etc/firewalld/zones/public.xml": `<port port="10250" protocol="tcp"/>`}},
 		"an old client":    {files{"/client.pem": expired}, "certificates", "/client.pem expired"},
 		"an old etcd": {
-			files{"/etc/kubernetes/manifests/etcd.yaml": "    - --peer-cert-file=/pki/peer.crt", "/pki/peer.crt": expired}, "certificates", "/pki/peer.crt, which a static pod needs, expired",
+			files{config: header + "cgroupDriver: systemd\nstaticPodPath: /srv/manifests", "/pki/peer.crt": expired, "/srv/manifests/etcd.yml": `---
+{kind: Pod, metadata: {name: etcd}, spec: {volumes: [{name: a, hostPath: {path: /pki}}],
+  containers: [{command: [etcd, --peer-cert-file=/tls/peer.crt], volumeMounts: [{name: a, mountPath: /tls}]}]}}`},
+			"certificates", "/pki/peer.crt, which a static pod needs, expired",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
