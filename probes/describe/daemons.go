@@ -18,6 +18,7 @@ import (
 	"nodevet/probes/description"
 	"nodevet/probes/host"
 	"nodevet/probes/host/systemd"
+	"nodevet/probes/runtimeconfig"
 	"nodevet/probes/words"
 )
 
@@ -204,21 +205,13 @@ func (r *Reader) runtimeVersion(ctx context.Context) ([]string, error) {
 }
 
 func (s *sheet) containerdConfig(file string) {
-	parsed, from := s.parse(file, parseTOML)
-	imports, _ := parsed["imports"].([]any)
-	s.setTree("", parsed, from)
-	for _, pattern := range imports {
-		pattern := filepath.ToSlash(spell(pattern))
-		if !filepath.IsAbs(pattern) {
-			pattern = path.Join(path.Dir(filepath.ToSlash(file)), pattern)
-		}
-		for _, imported := range s.list(path.Dir(pattern)) {
-			if matches, _ := path.Match(pattern, imported); matches {
-				parsed, from := s.parse(imported, parseTOML)
-				s.setTree("", parsed, from)
-			}
-		}
-	}
+	audited, audit := s.host.Audited()
+	_ = runtimeconfig.WalkImports(audited, file, runtimeconfig.Release{}, func(file string) (tree, error) { // The sheet keeps the errors.
+		parsed, from := s.parse(file, parseTOML)
+		s.setTree("", parsed, from)
+		return parsed, nil
+	})
+	s.ok(audit.Take())
 	// That name is for the program's version.
 	if format, has := s.settings[description.Version]; has {
 		s.setPlain("config version", format.Value, origin{format.Source, format.Modified})

@@ -219,3 +219,14 @@ func BenchmarkRead(b *testing.B) {
 	b.ReportMetric(float64(len(d)), "settings")
 	b.ReportMetric(float64(len(d.Pack())), "packed-bytes")
 }
+
+func TestImportsOfImportsAreDescribed(t *testing.T) {
+	_, reader := open(t, append(worker(t, 1, "", ""), hosttest.Files{
+		runtimeConfig:                   "imports = ['conf.d/*.toml']\n" + runtimeText,
+		"/etc/containerd/conf.d/a.toml": "imports = ['../more.toml', '../config.toml']",
+		"/etc/containerd/more.toml":     "root = '/srv'",
+	})...)
+	if got := reader.Read(t.Context()).Find(description.Key{Section: description.Runtime, Name: "root"}); got == nil || got.Source != "/etc/containerd/more.toml" {
+		t.Errorf("got %+v", got)
+	}
+}

@@ -43,6 +43,8 @@ func Containerd(h *host.Host, args []string, release Release) (Config, error) {
 		Files: c.files, Mistake: cmp.Or(mistake, in(c.mainFile, c.checkDaemon()), in(c.criFile, c.checkCRI(cri))),
 		DataDir: cmp.Or(option(args, "--root"), at[string](c.merged, "root"), "/var/lib/containerd"),
 		Socket:  cmp.Or(option(args, "--address", "-a"), at[string](c.merged, "grpc", "address")),
+
+		SandboxImage: cmp.Or(at[string](cri, "pinned_images", "sandbox"), at[string](cri, "sandbox_image")),
 	}
 	if _, chosen := defaultRuntime(cri); release.Major > 0 && runtime.GOOS == "linux" && strings.Contains(cmp.Or(at[string](chosen, "runtime_type"), "runc"), "runc") {
 		config.CgroupDriver = "cgroupfs"
@@ -74,44 +76,55 @@ func loadContainerd(h *host.Host, args []string, release Release) (*containerd, 
 	if named == "" && h.FirstPresent(file) == "" {
 		return c, nil
 	}
-	return c, c.load(file)
+	return c, WalkImports(h, file, release, c.load)
 }
 
-// load reads a file, and then those that it imports, breadth first.
-func (c *containerd) load(first string) error {
-	for pending := []string{first}; len(pending) > 0; pending = pending[1:] {
-		file := pending[0]
-		if slices.Contains(c.files, file) {
-			continue
-		}
-		data, err := c.host.ReadFile(file)
-		switch {
-		case errors.Is(err, fs.ErrNotExist) && file == first:
-			return fmt.Errorf("its command line names %s: %w", file, fs.ErrNotExist)
-		case errors.Is(err, fs.ErrNotExist):
-			return fmt.Errorf("%s imports %s: %w", first, file, fs.ErrNotExist)
-		case err != nil:
+// WalkImports has read called for a config file, and then for each that it imports, in containerd's order. read returns
+// the parsed file, and ends the walk with an error.
+func WalkImports(h *host.Host, first string, release Release, read func(file string) (map[string]any, error)) error {
+	files := []string{first}
+	for i := 0; i < len(files); i++ {
+		parsed, err := read(files[i])
+		if err != nil {
 			return err
 		}
-		c.files = append(c.files, file)
-		text, marked := strings.CutPrefix(string(data), "\ufeff")
-		if marked && c.release.From(2, 0) {
-			return in(file, errors.New("it starts with a byte-order mark"))
-		}
-		parsed, err := parseTOML(text)
-		if err = cmp.Or(err, checkKinds(parsed), c.checkVersion(parsed)); err != nil {
-			return in(file, err)
-		}
-		c.merge(file, parsed)
 		for _, pattern := range texts(parsed, "imports") {
-			pending = append(pending, c.resolve(file, pattern)...)
+			for _, imported := range resolve(h, release, files[i], pattern) {
+				if !slices.Contains(files, imported) {
+					files = append(files, imported)
+				}
+			}
 		}
 	}
 	return nil
 }
 
-func (c *containerd) resolve(importer, pattern string) []string {
-	if !filepath.IsAbs(pattern) && strings.Contains(pattern, "*") && c.release.Before(1, 7) { // It is matched in the working directory.
+// load lays one file over the earlier ones.
+func (c *containerd) load(file string) (table, error) {
+	data, err := c.host.ReadFile(file)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && file == c.mainFile:
+		return nil, fmt.Errorf("its command line names %s: %w", file, fs.ErrNotExist)
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("%s imports %s: %w", c.mainFile, file, fs.ErrNotExist)
+	case err != nil:
+		return nil, err
+	}
+	c.files = append(c.files, file)
+	text, marked := strings.CutPrefix(string(data), "\ufeff")
+	if marked && c.release.From(2, 0) {
+		return nil, in(file, errors.New("it starts with a byte-order mark"))
+	}
+	parsed, err := parseTOML(text)
+	if err = cmp.Or(err, checkKinds(parsed), c.checkVersion(parsed)); err != nil {
+		return nil, in(file, err)
+	}
+	c.merge(file, parsed)
+	return parsed, nil
+}
+
+func resolve(h *host.Host, release Release, importer, pattern string) []string {
+	if !filepath.IsAbs(pattern) && strings.Contains(pattern, "*") && release.Before(1, 7) { // It is matched in the working directory.
 		pattern = filepath.Join("/", pattern)
 	} else if !filepath.IsAbs(pattern) {
 		pattern = filepath.Join(filepath.Dir(importer), pattern)
@@ -121,7 +134,7 @@ func (c *containerd) resolve(importer, pattern string) []string {
 	}
 	var files []string
 	dir, name := filepath.Split(pattern)
-	for _, candidate := range c.host.Names(dir) {
+	for _, candidate := range h.Names(dir) {
 		if matches, _ := filepath.Match(name, candidate); matches {
 			files = append(files, filepath.Join(dir, candidate))
 		}

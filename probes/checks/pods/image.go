@@ -2,6 +2,8 @@ package pods
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"net"
 	"slices"
 	"strconv"
@@ -12,8 +14,8 @@ import (
 
 	"nodevet/probes/cri"
 	"nodevet/probes/health"
-	"nodevet/probes/host"
 	"nodevet/probes/logs/signature"
+	"nodevet/probes/runtimeconfig"
 	"nodevet/probes/words"
 )
 
@@ -80,31 +82,20 @@ func (c *checks) nothingServes(registry string) bool {
 	return err == nil && len(listeners) == 0
 }
 
-var pinned = pattern(`^sandbox(?:_image)?\s*=\s*["']([^"']+)["']`)
-
-// pinnedImage reads the config file of containerd 2, whose status leaves the image out.
+// pinnedImage reads the config of containerd 2, whose status leaves the image out.
 func (c *checks) pinnedImage(ctx context.Context) string {
 	process := c.Logs.Runtime.Process(ctx)
-	if process == nil || process.Name != "containerd" {
+	// k3s blanks its containerd's command line, and the usual file is then that of another containerd.
+	if process == nil || process.Name != "containerd" || c.Profile.Runtime.Bundled && strings.Join(process.Args, "") == "" {
 		return ""
 	}
-	file := host.ForOS("/etc/containerd/config.toml", `C:\Program Files\containerd\config.toml`)
-	args := strings.Fields(strings.ReplaceAll(strings.Join(process.Args, " "), "=", " "))
-	if i := slices.IndexFunc(args, func(arg string) bool { return arg == "--config" || arg == "-c" }); i >= 0 && i+1 < len(args) {
-		file = args[i+1]
-	}
-	// A file that was edited since, or that imports others, need not be what containerd runs with.
-	info, err := c.Host.Stat(file)
-	if err != nil || info.ModTime().After(c.Logs.Runtime.Started().Add(time.Second)) {
+	config, err := runtimeconfig.Containerd(c.Host.BestEffort(), process.Args, runtimeconfig.Release{Major: 2, Minor: -1})
+	edited := slices.ContainsFunc(config.Files, func(file string) bool {
+		info, err := c.Host.Stat(file)
+		return err != nil || info.ModTime().After(c.Logs.Runtime.Started().Add(time.Second))
+	})
+	if err != nil || edited || errors.Is(config.Mistake, fs.ErrNotExist) { // It need not be what containerd runs with.
 		return ""
 	}
-	image := ""
-	for _, line := range c.Host.ConfigLines(file) {
-		if m := pinned().FindStringSubmatch(line); m != nil {
-			image = m[1]
-		} else if strings.HasPrefix(line, "imports") && !strings.HasSuffix(line, "[]") {
-			return ""
-		}
-	}
-	return image
+	return config.SandboxImage
 }
