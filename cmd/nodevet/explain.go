@@ -71,6 +71,7 @@ func explainNodes(from *source, format report.Format, name string) error {
 	if err := from.open(); err != nil {
 		return err
 	}
+	from.takesLogs = true
 	from.keepPodsOn(name)
 	if _, err := from.nodes(from.Cmd.Context(), name); err != nil {
 		from.progress.Clear()
@@ -96,7 +97,9 @@ func (s *source) reportNodes(format report.Format, name string) error {
 	}
 	if name != "" {
 		answer = answer.Only(name)
-		s.noteStuckDrain(ctx, &answer.Nodes[0])
+		for i := range answer.Nodes { // A log alone gives none.
+			s.noteStuckDrain(ctx, &answer.Nodes[i])
+		}
 	}
 	return report.Write(s.Cmd.OutOrStdout(), format, answer, nodereport.Print)
 }

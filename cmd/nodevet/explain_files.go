@@ -23,7 +23,7 @@ func (s *source) nodesFromFiles(ctx context.Context, _ string) error {
 	if err := s.readFiles(ctx, &read.Reader{Into: s.inventory}); err != nil {
 		return err
 	}
-	if len(s.inventory.Nodes()) == 0 && (len(s.inventory.LogFindings) == 0 || s.Cmd.Name() == "status") {
+	if len(s.inventory.Nodes()) == 0 && (len(s.inventory.LogFindings) == 0 || !s.takesLogs) {
 		return errNoNodes
 	}
 	return nil

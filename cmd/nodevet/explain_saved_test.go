@@ -58,3 +58,15 @@ func TestAPastedLogGivesTheAgentsCause(t *testing.T) {
 		t.Errorf("status %d:\n%s", status, out)
 	}
 }
+
+func TestOnlyExplainAnswersFromALogAlone(t *testing.T) {
+	const log = "Mar 09 12:00:00 w1 systemd[1]: kubelet.service: Main process exited, code=exited, status=1/FAILURE\n"
+	for command, want := range map[string]string{
+		"explain node": "status=1/FAILURE", "explain node w1": "status=1/FAILURE", "timeline w1": "holds no Node", "status": "holds no Node", "diff": "holds no Node",
+	} {
+		var out strings.Builder
+		if status := run(t.Context(), strings.Fields(command+" -f -"), strings.NewReader(log), &out, &out); !strings.Contains(out.String(), want) {
+			t.Errorf("%s: status %d: %s", command, status, &out)
+		}
+	}
+}

@@ -26,6 +26,8 @@ type source struct {
 	*cli.Settings
 	files     []string
 	recursive bool
+	// takesLogs marks a command that can answer from a daemon's log, with no Node.
+	takesLogs bool
 	namespace string
 	overrides *clientcmd.ConfigOverrides
 

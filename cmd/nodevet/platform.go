@@ -16,7 +16,7 @@ func requireNodeSystem(cmd *cobra.Command, system string) error {
 	}
 	name := cmd.Name()
 	ofHost := slices.Contains([]string{"agent", "service", "config", bundle.AgentCommand}, name)
-	if slices.Contains([]string{"preflight", "check", "bundle"}, name) && !slices.ContainsFunc(targetFlags, cmd.Flags().Changed) {
+	if slices.Contains([]string{"preflight", "check", "bundle"}, name) && !slices.ContainsFunc(targetFlags, cmd.Flags().Changed) && !cmd.Flags().Changed("filename") {
 		name, ofHost = name+" without --node", true
 	}
 	if !ofHost || system != "darwin" {

@@ -8,7 +8,7 @@ import (
 func TestOnMacOSOnlyTheClustersCommandsRun(t *testing.T) {
 	for line, runs := range map[string]bool{
 		"status": true, "explain node": true, "bundle --node w1": true, "cleanup": true, "version": true,
-		"check --all-nodes": true, "preflight --for drain -l pool=a": true,
+		"check --all-nodes": true, "check -f evidence.tar.gz": true, "preflight --for drain -l pool=a": true,
 		"check": false, "preflight": false, "agent": false, "service install": false, "config check": false, "bundle": false,
 	} {
 		cmd, flags, err := newRootCommand().Find(strings.Fields(line))

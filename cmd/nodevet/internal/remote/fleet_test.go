@@ -24,7 +24,7 @@ func fleetOf(size int) Fleet {
 			node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionUnknown}}
 		}
 		f.Nodes = append(f.Nodes, node)
-		f.Pods[node.Name] = []*corev1.Pod{{Spec: corev1.PodSpec{Containers: make([]corev1.Container, 1)}, Status: corev1.PodStatus{Phase: corev1.PodRunning}}}
+		f.Pods[node.Name] = []*corev1.Pod{{Spec: corev1.PodSpec{HostPID: true, Containers: make([]corev1.Container, 1)}, Status: corev1.PodStatus{Phase: corev1.PodRunning}}}
 	}
 	return f
 }
@@ -64,5 +64,21 @@ func TestOnlyAReportCountsAsAnAnswer(t *testing.T) {
 		if answer.Status != health.Unknown || answer.Nodes[0].Error == "" {
 			t.Errorf("%q gives %+v", output, answer)
 		}
+	}
+}
+
+func TestAPodWithTheAgentsLabelsAloneIsNotAsked(t *testing.T) {
+	linux := fleetOf(1).Pods["n0"][0]
+	tenant := linux.DeepCopy()
+	tenant.Spec.HostPID = false
+	windows := tenant.DeepCopy()
+	windows.Spec.SecurityContext = &corev1.PodSecurityContext{WindowsOptions: &corev1.WindowsSecurityContextOptions{HostProcess: new(true)}}
+	for _, want := range []*corev1.Pod{linux, windows} {
+		if got, err := AgentOn(nil, []*corev1.Pod{tenant, want}); got.Pod != want {
+			t.Errorf("got %+v, %v", got.Pod, err)
+		}
+	}
+	if _, err := AgentOn(nil, []*corev1.Pod{tenant}); err == nil {
+		t.Error("the tenant's pod was taken for the agent")
 	}
 }
