@@ -145,7 +145,10 @@ func (g *Given) setPairs(setting value, of kind, text string) (valid bool) {
 		}
 		name, text = strings.TrimSpace(name), strings.TrimSpace(text)
 		if pairs[name] = text; of == gateMap {
-			on, _ := strconv.ParseBool(text)
+			on, err := strconv.ParseBool(text)
+			if err != nil {
+				return false
+			}
 			g.set(value{gatePrefix + name, on, setting.source, true})
 		}
 	}

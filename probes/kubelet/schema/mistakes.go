@@ -115,7 +115,7 @@ func suggestion(name string, valid []string, prefix string) string {
 func wanted(of kind) string {
 	return map[kind]string{
 		aSwitch: "true or false", anInteger: "a whole number", aFraction: "a number", aDuration: "a duration such as 1m30s",
-		aText: "text, in quotes", aList: "a list", aMap: "names with text for their values", aGroup: "a map", gateMap: "a map",
+		aText: "text, in quotes", aList: "a list", aMap: "names with text for their values", aGroup: "a map", gateMap: "names with true or false for their values",
 	}[of]
 }
 

@@ -208,7 +208,7 @@ func (t *timeline) addEvent(e *objects.Event, stored *findings.Findings) {
 	case (e.Reason == "NodeNotSchedulable" || e.Reason == "NodeSchedulable") && has(Cordon):
 	case e.Reason == "Rebooted" && has(Kind(changes.Reboot)):
 	case (e.Reason == "NodeReady" || e.Reason == "NodeNotReady") && near(e.Last(), t.readySince):
-	case e.Reason == "Starting" && strings.Contains(e.Message, "kubelet") && has(Kind(changes.Restart)):
+	case isKubeletStart(e) && has(Kind(changes.Restart)):
 	// A kubelet says these at each start, whatever the node was like before.
 	case slices.Contains([]string{"NodeHasSufficientMemory", "NodeHasNoDiskPressure", "NodeHasSufficientPID", "InvalidDiskCapacity", "CgroupV1"}, e.Reason) &&
 		t.kubeletStarted(e):
@@ -220,8 +220,13 @@ func (t *timeline) addEvent(e *objects.Event, stored *findings.Findings) {
 	}
 }
 
+// isKubeletStart goes by the message, since kube-proxy's start has the same reason.
+func isKubeletStart(e *objects.Event) bool {
+	return e.Reason == "Starting" && strings.Contains(e.Message, "kubelet")
+}
+
 func (t *timeline) kubeletStarted(e *objects.Event) bool {
-	return slices.ContainsFunc(t.events, func(other *objects.Event) bool { return other.Reason == "Starting" && near(other.Last(), e.Last()) })
+	return slices.ContainsFunc(t.events, func(other *objects.Event) bool { return isKubeletStart(other) && near(other.Last(), e.Last()) })
 }
 
 // Print prints the report as text.
