@@ -65,6 +65,9 @@ func Relapses(list []health.Incident, check health.ID) string {
 		return ""
 	}
 	clause := fmt.Sprintf("; this has happened %d times since %s", list[i].Count, words.Moment(list[i].Since))
+	if len(list[i].EarlierCauses) > 0 {
+		clause += ", not always for this cause"
+	}
 	if culprit, found := Recurring(list[i]); found {
 		clause += fmt.Sprintf(", and %s keeps coming back (%d times)", Name(culprit), culprit.Count)
 	}

@@ -61,6 +61,14 @@ func TestAnIncidentKeepsEachCause(t *testing.T) {
 	}
 }
 
+func TestARelapseIsNotPutDownToTheLatestCauseAlone(t *testing.T) {
+	for steps, mixed := range map[string]bool{"Down ok Down": false, "Down ok Hung": true} {
+		if got := Relapses(play(nil, 0, steps), check); !strings.Contains(got, "2 times") || strings.Contains(got, "not always for this cause") != mixed {
+			t.Errorf("%s: %q", steps, got)
+		}
+	}
+}
+
 func TestAFailureAfterHalfAnHourIsAnotherIncident(t *testing.T) {
 	first := play(nil, 0, "Down ok")
 	for from, want := range map[int]int{30: 1, 31: 2} {

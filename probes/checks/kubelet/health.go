@@ -172,7 +172,7 @@ func (c *healthCheck) judgeAbsence(ctx context.Context, configured bool) health.
 	case configured:
 		return health.Failed(health.ReasonKubeletNotRunning, "the kubelet is not running")
 	default:
-		return health.Failed(health.ReasonKubeletNotRunning, "the kubelet is not running, and this host has no configuration for one").
-			WithRemedy("on a host that has not joined a cluster, run `nodevet preflight`; otherwise give --profile or --kubelet-config")
+		return health.Failed(health.ReasonKubeletNotRunning, "the kubelet is not running").
+			WithRemedy("on a host that has not joined a cluster, run `nodevet preflight`; otherwise give --profile or --kubelet-config, since nodevet found no kubelet settings")
 	}
 }
