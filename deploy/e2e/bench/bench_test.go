@@ -27,17 +27,22 @@ func TestMain(m *testing.M) {
 
 // TestBench runs the selected parts side by side, each on nodes of its own.
 func TestBench(t *testing.T) {
-	r := rig.Start(t, "LAB_GRACE=50s") // Kubernetes' default.
+	shared := sync.OnceValue(func() *rig.Rig { return rig.Start(t, "LAB_GRACE=50s") }) // Kubernetes' default.
 	parts := map[string]func(*testing.T, *rig.Rig){
-		"race": race, "idle": idle, "pressure": pressure, "restarts": restarts, "saturation": saturation,
+		"race": race, "pressure": pressure, "restarts": restarts, "saturation": saturation,
 		"audit": audit, "scale": scale, "soak": soak, "fleet": fleet,
 	}
 	subtests := map[string]func(*testing.T){}
 	for name := range strings.FieldsSeq(os.Getenv("PARTS")) {
-		if parts[name] == nil {
+		switch part := parts[name]; {
+		case name == "idle":
+			subtests[name] = idle
+		case part == nil:
 			t.Fatalf("PARTS names %q, which is no part of the benchmark", name)
+		default:
+			r := shared()
+			subtests[name] = func(t *testing.T) { part(t, r) }
 		}
-		subtests[name] = func(t *testing.T) { parts[name](t, r) }
 	}
 	if len(subtests) == 0 {
 		t.Fatal("PARTS names nothing to run")

@@ -4,6 +4,7 @@ package bench
 
 import (
 	"fmt"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -14,6 +15,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"nodevet/agent/conditions"
 	"nodevet/deploy/e2e/internal/lab"
 	"nodevet/deploy/e2e/internal/rig"
 )
@@ -47,31 +49,33 @@ func scrape(t *testing.T, r *rig.Rig, url string) *atomic.Int64 {
 // cost is CPU in milliseconds a minute, and the median memory in MiB.
 type cost struct{ cpu, rss, anonymous float64 }
 
-// measure scrapes each process at its URL, and takes all their costs over the same minutes.
-func measure(t *testing.T, r *rig.Rig, processes map[string]*rig.Process) map[string]cost {
+// measure scrapes each URL, and takes the costs of all the processes over the same minutes.
+func measure(t *testing.T, r *rig.Rig, urls []string, processes []*rig.Process) []cost {
 	t.Helper()
-	scrapes, samples := map[string]*atomic.Int64{}, map[string][]rig.Usage{}
-	for url := range processes {
+	scrapes, samples := map[string]*atomic.Int64{}, make([][]rig.Usage, len(processes))
+	for _, url := range urls {
 		scrapes[url] = scrape(t, r, url)
 	}
 	const sampleEvery = 5 * time.Second
 	start := time.Now().Add(warmUp)
 	for elapsed := time.Duration(0); elapsed <= costWindow; elapsed += sampleEvery {
 		sleepUntil(start.Add(elapsed))
-		for url, process := range processes {
-			samples[url] = append(samples[url], process.Usage(t))
+		for i, process := range processes {
+			samples[i] = append(samples[i], process.Usage(t))
 		}
 	}
-	costs := map[string]cost{}
-	for url, usages := range samples {
-		if got := scrapes[url].Load(); got < int64(costWindow/scrapeEvery) {
+	for url, count := range scrapes {
+		if got := count.Load(); got < int64(costWindow/scrapeEvery) {
 			t.Errorf("%s answered only %d scrapes", url, got)
 		}
-		costs[url] = cost{
+	}
+	var costs []cost
+	for _, usages := range samples {
+		costs = append(costs, cost{
 			cpu:       (usages[len(usages)-1].CPU - usages[0].CPU).Seconds() * 1000 / costWindow.Minutes(),
 			rss:       medianOf(usages, func(u rig.Usage) float64 { return u.RSS }),
 			anonymous: medianOf(usages, func(u rig.Usage) float64 { return u.Anonymous }),
-		}
+		})
 	}
 	return costs
 }
@@ -84,23 +88,35 @@ func medianOf[T any](samples []T, figure func(T) float64) float64 {
 	return median(values)
 }
 
-func idle(t *testing.T, r *rig.Rig) {
+// idle measures the manifest's two pods on one of three nodes, so that the witness has peers, Services and DNS to test.
+func idle(t *testing.T) {
+	r := rig.Start(t, lab.Routed)
 	node := r.AddNode(t, "idle")
-	history, agent := r.Follow(t, node.Name), r.StartAgent(t, node, rig.Settings{})
-	processes := map[string]*rig.Process{agent.MetricsURL(): agent.Process}
-	var peerSize float64
+	r.AddNode(t, "second")
+	r.AddNode(t, "third")
+	r.StartDNS(t)
+	r.DeployAgent(t)
+	history := r.Follow(t, node.Name)
+	node.AwaitCondition(t, conditions.PodNetwork, corev1.ConditionFalse, "reach other nodes' pods, Services and DNS")
+	urls := []string{"http://" + net.JoinHostPort(node.IP, lab.AgentPort) + "/metrics"}
+	processes := []*rig.Process{rig.InPod(t, node, "nodevet-agent"), rig.InPod(t, node, "nodevet-witness")}
 	if peerDir() != "" {
-		processes[peerMetricsURL(node)] = startPeer(t, r, node)
-		peerSize = mebibytes(t, filepath.Join(peerDir(), "bin/node-problem-detector"))
+		urls, processes = append(urls, peerMetricsURL(node)), append(processes, startPeer(t, r, node))
 	}
-	costs := measure(t, r, processes)
+	costs := measure(t, r, urls, processes)
 	history.AwaitHealthy(t)
-	if peerDir() != "" { // A checker that cannot run would cost nothing.
+	ours, witness := costs[0], costs[1]
+	var (
+		theirs   cost
+		peerSize float64
+	)
+	if peerDir() != "" {
+		theirs, peerSize = costs[2], mebibytes(t, filepath.Join(peerDir(), "bin/node-problem-detector"))
+		// A checker that cannot run would cost nothing.
 		history.Await(t, peerKubelet, corev1.ConditionFalse)
 		history.Await(t, peerRuntime, corev1.ConditionFalse)
 	}
 
-	ours, theirs := costs[agent.MetricsURL()], costs[peerMetricsURL(node)]
 	results := newTable(t, "Cost when idle", "", "nodevet", "node-problem-detector", "Ratio", "Target")
 	add := func(name, unit string, ours, theirs, target float64) {
 		peer := "-"
@@ -109,9 +125,10 @@ func idle(t *testing.T, r *rig.Rig) {
 		}
 		results.add(append([]string{name, fmt.Sprintf("%.1f %s", ours, unit), peer}, against(t, name, ours, theirs, target)...)...)
 	}
-	add("CPU, with children", "ms a minute", ours.cpu, theirs.cpu, 0.2)
-	add("RSS", "MiB", ours.rss, theirs.rss, 0.5)
-	add("Anonymous memory", "MiB", ours.anonymous, theirs.anonymous, 0)
+	add("The agent's CPU", "ms a minute", ours.cpu, theirs.cpu, 0.25)
+	add("The witness's CPU", "ms a minute", witness.cpu, theirs.cpu, 0)
+	add("The agent's RSS", "MiB", ours.rss, theirs.rss, 0.7)
+	add("Anonymous memory of the agent and the witness", "MiB", ours.anonymous+witness.anonymous, theirs.anonymous, 1.2)
 	add("Binary", "MiB", mebibytes(t, lab.AgentBinary(t)), peerSize, 0)
 }
 
@@ -142,24 +159,25 @@ func mebibytes(t *testing.T, path string) float64 {
 // scale compares a node of usual size with one that has ten times its mounts, processes and containers.
 func scale(t *testing.T, r *rig.Rig) {
 	var (
-		nodes  []*lab.Node
-		agents []*rig.Agent
+		nodes     []*lab.Node
+		agents    []*rig.Agent
+		urls      []string
+		processes []*rig.Process
 	)
 	for _, times := range []int{1, 10} {
 		node := r.AddNode(t, fmt.Sprintf("times-%d", times), lab.MemoryMiB(4096), "NODE_PIDS=8000")
 		populate(t, r, node, times)
 		nodes = append(nodes, node)
 	}
-	processes := map[string]*rig.Process{}
 	for _, node := range nodes {
 		agent := r.StartAgent(t, node, rig.Settings{})
-		agents, processes[agent.MetricsURL()] = append(agents, agent), agent.Process
+		agents, urls, processes = append(agents, agent), append(urls, agent.MetricsURL()), append(processes, agent.Process)
 	}
-	costs := measure(t, r, processes)
+	costs := measure(t, r, urls, processes)
 	results := newTable(t, "Cost by size of host", "Mounts", "Processes", "Containers", "CPU", "RSS", "Anonymous memory")
 	for i, node := range nodes {
 		agents[i].AwaitHealthy(t)
-		c := costs[agents[i].MetricsURL()]
+		c := costs[i]
 		counts := node.Sh(t, `wc -l </proc/1/mountinfo; ls -d /proc/[0-9]* | wc -l; ctr -n k8s.io tasks list -q | wc -l`)
 		results.add(append(strings.Fields(counts),
 			fmt.Sprintf("%.1f ms a minute", c.cpu), fmt.Sprintf("%.1f MiB", c.rss), fmt.Sprintf("%.1f MiB", c.anonymous))...)

@@ -31,8 +31,8 @@ func daemonFaults() []daemonFault {
 	return []daemonFault{
 		{"Kubelet exits", "svc stop kubelet", "svc start kubelet", rig.KubeletProblem, peerKubelet, corev1.ConditionUnknown, 0.4},
 		{"containerd exits", "svc stop containerd", "svc start containerd", rig.RuntimeProblem, peerRuntime, corev1.ConditionFalse, 0.4},
-		{"Kubelet frozen", "svc pause kubelet", "svc resume kubelet", rig.KubeletProblem, peerKubelet, corev1.ConditionUnknown, 0.7},
-		{"containerd frozen", "svc pause containerd", "svc resume containerd", rig.RuntimeProblem, peerRuntime, corev1.ConditionFalse, 0.7},
+		{"Kubelet frozen", "svc pause kubelet", "svc resume kubelet", rig.KubeletProblem, peerKubelet, corev1.ConditionUnknown, 0.6},
+		{"containerd frozen", "svc pause containerd", "svc resume containerd", rig.RuntimeProblem, peerRuntime, corev1.ConditionFalse, 0.6},
 	}
 }
 

@@ -188,23 +188,6 @@ func TestWithoutAWitness(t *testing.T) {
 	c.awaitReason(t, node, time.Now(), corev1.ConditionUnknown, "WitnessMissing", "no witness pod runs")
 }
 
-// BenchmarkWitness reports what a witness costs in five minutes, on a network with both IP families.
-func BenchmarkWitness(b *testing.B) {
-	const period = 5 * time.Minute
-	c := healthy(b, lab.Routed)
-	measure := func() (nanoseconds, kibibytes float64) {
-		_, err := fmt.Sscan(c.nodes[0].Sh(b, `cd /proc/$(pgrep -x nodevet-witness)
-			awk '{ sum += $1 } END { printf "%.0f\n", sum }' task/*/schedstat; awk '/RssAnon/ { print $2 }' status`), &nanoseconds, &kibibytes)
-		lab.Must(b, err)
-		return nanoseconds, kibibytes
-	}
-	before, _ := measure()
-	time.Sleep(period)
-	after, memory := measure()
-	b.ReportMetric((after-before)/1e6/period.Minutes(), "CPU-ms/min")
-	b.ReportMetric(memory/1024, "anon-MiB")
-}
-
 func (c *cluster) awaitRollout(t *testing.T, namespace, workload string) {
 	t.Helper()
 	c.Kubectl(t, "-n", namespace, "rollout", "status", workload, "--timeout", lab.Timeout.String())

@@ -5,6 +5,7 @@ package rig
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -49,6 +50,25 @@ func Launch(t testing.TB, node *lab.Node, command ...string) *Process {
 	}
 	t.Fatalf("%s did not start", command)
 	return nil
+}
+
+// InPod finds a program, by its name, that is the main process of a container on a boxed node.
+func InPod(t testing.TB, node *lab.Node, name string) *Process {
+	t.Helper()
+	var found *Process
+	lab.Must(t, filepath.WalkDir(Cgroup(t, node, "cpuacct"), func(dir string, _ fs.DirEntry, _ error) error {
+		p := &Process{cgroup: dir}
+		members, _ := os.ReadFile(filepath.Join(dir, "cgroup.procs"))
+		_, _ = fmt.Sscan(string(members), &p.PID)
+		if command, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", p.PID)); string(command) == name+"\n" {
+			found = p
+		}
+		return nil
+	}))
+	if found == nil {
+		t.Fatalf("no container on %s runs %s", node.Name, name)
+	}
+	return found
 }
 
 // Cgroup returns the directory, on this machine, of a boxed node's cgroup for one controller.
