@@ -122,9 +122,6 @@ func (c *configuration) decode(path, text string) (layer, error) {
 		return file, fmt.Errorf("%s: %w", path, inPlainWords(err))
 	}
 	c.given.AddFile(path, document)
-	for key := range file.keys {
-		c.sources[key] = path
-	}
 	// A zero stands for the default. kubeadm writes 0s for every duration that it leaves to the kubelet.
 	period := &c.EvictionPressureTransitionPeriod.Duration
 	*period, c.Port, c.CgroupDriver = cmp.Or(*period, defaultLinger), cmp.Or(c.Port, defaultPort), cmp.Or(c.CgroupDriver, defaultDriver)

@@ -56,8 +56,6 @@ type configuration struct {
 	hard, soft, reclaim, grace, kubeReserved, systemReserved Thresholds
 	// given is every key and flag, for the rules that depend on the version.
 	given schema.Given
-	// sources maps a key to the file or flag that last set it.
-	sources map[string]string
 	// mistake is the first fault that would stop the kubelet, but that did not keep nodevet from reading on.
 	mistake error
 	// hardSource is what last decided which signals have a hard threshold.
@@ -81,7 +79,6 @@ func newConfiguration() *configuration {
 		ResolvConf:                       defaultResolver,
 		ImageGCHigh:                      85,
 		ImageGCLow:                       80,
-		sources:                          map[string]string{},
 		certDir:                          "/var/lib/kubelet/pki",
 	}
 }

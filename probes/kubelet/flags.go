@@ -41,13 +41,11 @@ type flagParser struct {
 	*pflag.FlagSet
 	// list is the one being read.
 	list flagList
-	// keys maps a flag to the file's key that it overrides.
-	keys map[string]string
 }
 
 // applyFlags lays flags over the configuration, and returns the first error.
 func (c *configuration) applyFlags(lists ...flagList) error {
-	p := &flagParser{FlagSet: pflag.NewFlagSet(program, pflag.ContinueOnError), keys: map[string]string{}}
+	p := &flagParser{FlagSet: pflag.NewFlagSet(program, pflag.ContinueOnError)}
 	p.SetOutput(io.Discard)
 	p.ParseErrorsAllowlist.UnknownFlags = true
 	p.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
@@ -60,9 +58,8 @@ func (c *configuration) applyFlags(lists ...flagList) error {
 		c.given.AddFlags(p.list.args, p.list.exact || p.list.dedicated, p.list.name)
 		place := cmp.Or(p.list.source, "the kubelet's command line")
 		err := p.ParseAll(p.list.args, func(flag *pflag.Flag, value string) error {
-			source := p.list.name("--" + flag.Name)
-			if c.sources[p.keys[flag.Name]] = source; flag.Name == "eviction-hard" {
-				c.hardSource = source
+			if flag.Name == "eviction-hard" {
+				c.hardSource = p.list.name("--" + flag.Name)
 			}
 			return p.Set(flag.Name, value)
 		})
@@ -76,12 +73,6 @@ func (c *configuration) applyFlags(lists ...flagList) error {
 	return first
 }
 
-// declare records the file's key for a flag, and returns the flag's name.
-func (p *flagParser) declare(flag, key string) string {
-	p.keys[flag] = key
-	return flag
-}
-
 func (c *configuration) declareScalars(p *flagParser) {
 	for name, field := range map[string]*string{
 		"config": &c.configFile, "config-dir": &c.configDir, "root-dir": &c.rootDir, "cert-dir": &c.certDir,
@@ -90,25 +81,19 @@ func (c *configuration) declareScalars(p *flagParser) {
 		"container-runtime": &c.containerRuntime, "cgroup-driver": &c.CgroupDriver, "cgroup-root": &c.CgroupRoot,
 		"pod-manifest-path":    &c.StaticPodPath,
 		"healthz-bind-address": &c.HealthzBindAddress, "kube-reserved-cgroup": &c.KubeReservedCgroup, "system-reserved-cgroup": &c.SystemReservedCgroup,
-
-		p.declare("container-runtime-endpoint", "containerRuntimeEndpoint"): &c.ContainerRuntimeEndpoint,
-		p.declare("reserved-cpus", "reservedSystemCPUs"):                    &c.ReservedSystemCPUs,
-		p.declare("system-cgroups", "systemCgroups"):                        &c.SystemCgroups,
+		"container-runtime-endpoint": &c.ContainerRuntimeEndpoint, "reserved-cpus": &c.ReservedSystemCPUs, "system-cgroups": &c.SystemCgroups,
 	} {
 		p.StringVar(field, name, *field, "")
 	}
 	for name, field := range map[string]*bool{
 		"rotate-server-certificates": &c.ServerTLSBootstrap,
 		"fail-swap-on":               &c.FailSwapOn, "rotate-certificates": &c.RotateCertificates, "protect-kernel-defaults": &c.ProtectKernelDefaults,
-		p.declare("cgroups-per-qos", "cgroupsPerQOS"): &c.CgroupsPerQOS,
+		"cgroups-per-qos": &c.CgroupsPerQOS,
 	} {
 		p.BoolVar(field, name, *field, "")
 	}
 	for name, field := range map[string]*int{
-		p.declare("port", "port"):                                           &c.Port,
-		p.declare("healthz-port", "healthzPort"):                            &c.HealthzPort,
-		p.declare("image-gc-high-threshold", "imageGCHighThresholdPercent"): &c.ImageGCHigh,
-		p.declare("image-gc-low-threshold", "imageGCLowThresholdPercent"):   &c.ImageGCLow,
+		"port": &c.Port, "healthz-port": &c.HealthzPort, "image-gc-high-threshold": &c.ImageGCHigh, "image-gc-low-threshold": &c.ImageGCLow,
 	} {
 		p.IntVar(field, name, *field, "")
 	}
@@ -117,7 +102,7 @@ func (c *configuration) declareScalars(p *flagParser) {
 		c.FailCgroupV1 = &value
 		return err
 	})
-	p.StringSliceVar(&c.EnforceNodeAllocatable, p.declare("enforce-node-allocatable", "enforceNodeAllocatable"), c.EnforceNodeAllocatable, "")
+	p.StringSliceVar(&c.EnforceNodeAllocatable, "enforce-node-allocatable", c.EnforceNodeAllocatable, "")
 	period := &c.EvictionPressureTransitionPeriod.Duration
 	p.DurationVar(period, "eviction-pressure-transition-period", *period, "")
 }

@@ -24,7 +24,7 @@ func (c *configuration) validate(version Version) error {
 
 // wrong blames the file or flag that last set a key.
 func (c *configuration) wrong(key, format string, args ...any) error {
-	return fmt.Errorf("%s: %s %s", cmp.Or(c.sources[key], defaultsSource), key, fmt.Sprintf(format, args...))
+	return fmt.Errorf("%s: %s %s", cmp.Or(c.given.Source(key), defaultsSource), key, fmt.Sprintf(format, args...))
 }
 
 func (c *configuration) validateSignals(version Version) error {
@@ -69,7 +69,7 @@ func (c *configuration) validateEviction(version Version) error {
 
 func (c *configuration) validateNumbers() error {
 	switch {
-	case c.ImageGCLow >= c.ImageGCHigh && c.sources["imageGCHighThresholdPercent"] == "":
+	case c.ImageGCLow >= c.ImageGCHigh && c.given.Source("imageGCHighThresholdPercent") == "":
 		return c.wrong("imageGCLowThresholdPercent", "is %d, and must be below imageGCHighThresholdPercent, which is %d", c.ImageGCLow, c.ImageGCHigh)
 	case c.ImageGCLow >= c.ImageGCHigh:
 		return c.wrong("imageGCHighThresholdPercent", "is %d, and must be above imageGCLowThresholdPercent, which is %d", c.ImageGCHigh, c.ImageGCLow)

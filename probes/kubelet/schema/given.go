@@ -167,6 +167,9 @@ func (g *Given) Text(key string) (text, source string) {
 	return text, g.values[key].source
 }
 
+// Source names the file or the flag that last set a key. It is empty when none has.
+func (g *Given) Source(key string) string { return g.values[key].source }
+
 // On reports whether a switch is set to true.
 func (g *Given) On(key string) bool { return g.values[key].is == true }
 
