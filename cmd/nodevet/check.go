@@ -12,7 +12,6 @@ import (
 	"nodevet/cmd/internal/report"
 	"nodevet/cmd/nodevet/internal/localagent"
 	"nodevet/probes/health"
-	"nodevet/probes/runner"
 )
 
 func newCheckCommand() *cobra.Command {
@@ -108,13 +107,7 @@ func (p *onePass) run(occasion report.Occasion, stage health.Stage) error {
 		return err
 	}
 	ctx := p.Cmd.Context()
-	checks.Kubelet.Look(ctx) // Nearly every check waits for this, so it goes first and alone.
-	results := checks.Header.WithChecks(runner.All(ctx, checks.Checks))
-	for _, source := range health.SourcesOf(checks.Checks) {
-		if source.Past != nil {
-			results.Occurrences = append(results.Occurrences, source.Past(ctx)...)
-		}
-	}
+	results := checks.Once(ctx)
 	if err := ctx.Err(); err != nil {
 		return err
 	}

@@ -11,7 +11,6 @@ import (
 	"nodevet/agent/suite"
 	"nodevet/cmd/internal/report"
 	"nodevet/probes/health"
-	"nodevet/probes/runner"
 	"nodevet/probes/words"
 )
 
@@ -92,12 +91,5 @@ func resultsOf(ctx context.Context, c config.Config) (results, error) {
 		}
 	}
 	checks.Checks = slices.DeleteFunc(checks.Checks, func(p health.Check) bool { return p.Custom != nil })
-	checks.Kubelet.Look(ctx)
-	found := results{checks.Header.WithChecks(runner.All(ctx, checks.Checks)), err, notRun}
-	for _, source := range health.SourcesOf(checks.Checks) {
-		if source.Past != nil {
-			found.Occurrences = append(found.Occurrences, source.Past(ctx)...)
-		}
-	}
-	return found, nil
+	return results{checks.Once(ctx), err, notRun}, nil
 }
