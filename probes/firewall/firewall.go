@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"nodevet/probes/words"
 )
@@ -75,6 +76,17 @@ func (r *Rule) Chain() string { return r.Chains[len(r.Chains)-1] }
 // Is reports whether both are the same rule. Either may be nil.
 func (r *Rule) Is(other *Rule) bool {
 	return r != nil && other != nil && r.Tool == other.Tool && r.Table == other.Table && r.Number == other.Number && slices.Equal(r.Chains, other.Chains)
+}
+
+// Under reports whether the way to the rule has a table or a chain with one of the words, in lower case, in its name.
+func (r *Rule) Under(parts ...string) bool {
+	way := strings.ToLower(r.Table + " " + strings.Join(r.Chains, " "))
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(way, part) })
+}
+
+// OfServices knows kube-proxy's rules, which follow the Services that any tenant can create.
+func (r *Rule) OfServices() bool {
+	return r.Under("kube-proxy", "kube-services", "kube-external", "kube-nodeports", "kube-fw-")
 }
 
 func (r *Rule) String() string {

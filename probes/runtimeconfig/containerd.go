@@ -44,6 +44,7 @@ func Containerd(h *host.Host, args []string, release Release) (Config, error) {
 		DataDir: cmp.Or(option(args, "--root"), at[string](c.merged, "root"), "/var/lib/containerd"),
 		Socket:  cmp.Or(option(args, "--address", "-a"), at[string](c.merged, "grpc", "address")),
 
+		CNIDir:       at[string](cri, "cni", "conf_dir"),
 		SandboxImage: cmp.Or(at[string](cri, "pinned_images", "sandbox"), at[string](cri, "sandbox_image")),
 	}
 	if _, chosen := defaultRuntime(cri); release.Major > 0 && runtime.GOOS == "linux" && strings.Contains(cmp.Or(at[string](chosen, "runtime_type"), "runc"), "runc") {

@@ -22,7 +22,7 @@ type Config struct {
 	// Mistake is the first thing that will stop it, or keep it from running pods. It wraps fs.ErrNotExist for a file that has gone.
 	Mistake error
 	// These are empty where the files do not settle them.
-	CgroupDriver, DataDir, Socket, SandboxImage string
+	CgroupDriver, DataDir, Socket, CNIDir, SandboxImage string
 }
 
 // Release is a daemon's version. The zero value is unknown, and a Minor of -1 is any of its Major.

@@ -9,7 +9,6 @@ import (
 	"net/url"
 	"os"
 	"strconv"
-	"strings"
 	"time"
 
 	"nodevet/probes/apiserver"
@@ -85,15 +84,8 @@ func (t *tracer) follow(server *apiserver.Server, talk *apiserver.Contact, proxy
 }
 
 func (t *tracer) atName(name string, err error) ending {
-	var servers []netip.AddrPort
-	for _, line := range t.Host.ConfigLines("/etc/resolv.conf") {
-		if fields := strings.Fields(line); len(fields) > 1 && fields[0] == "nameserver" {
-			if address, err := netip.ParseAddr(fields[1]); err == nil {
-				servers = append(servers, netip.AddrPortFrom(address, 53))
-			}
-		}
-	}
-	if found := t.onEveryWay(servers, true); found.reason != "" {
+	servers, _ := t.Host.NameServers("/etc/resolv.conf")
+	if found := t.onEveryWay(servers, 53, true); found.reason != "" {
 		found.where = name + " does not resolve: " + found.where
 		return found
 	}
@@ -108,13 +100,13 @@ func (t *tracer) beforeServer(server *apiserver.Server, talk *apiserver.Contact)
 	if err != nil {
 		port = 443
 	}
-	var targets []netip.AddrPort
+	var targets []netip.Addr
 	for _, text := range talk.Addresses {
 		if address, err := netip.ParseAddr(text); err == nil {
-			targets = append(targets, netip.AddrPortFrom(address, uint16(port)))
+			targets = append(targets, address)
 		}
 	}
-	if found := t.onEveryWay(targets, false); found.where != "" {
+	if found := t.onEveryWay(targets, uint16(port), false); found.where != "" {
 		return found
 	}
 	failure := talk.Err
@@ -128,9 +120,9 @@ func (t *tracer) beforeServer(server *apiserver.Server, talk *apiserver.Contact)
 }
 
 // onEveryWay blames this host only if it keeps the kubelet from each of the addresses.
-func (t *tracer) onEveryWay(targets []netip.AddrPort, udp bool) (found ending) {
+func (t *tracer) onEveryWay(targets []netip.Addr, port uint16, udp bool) (found ending) {
 	for _, target := range targets {
-		if found = onThisHost(t.Host, target, udp); found.reason == "" {
+		if found = onThisHost(t.Host, netip.AddrPortFrom(target, port), udp); found.reason == "" {
 			break
 		}
 	}

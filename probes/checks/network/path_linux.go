@@ -4,11 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"strings"
 
 	"nodevet/probes/firewall"
 	"nodevet/probes/host"
-	"nodevet/probes/logs"
 	"nodevet/probes/routes"
 	"nodevet/probes/words"
 )
@@ -79,8 +77,8 @@ func inFirewall(h *host.Host, route routes.Route, to netip.AddrPort, udp bool) (
 
 func blockedBy(rule *firewall.Rule, what string) ending {
 	shown := "; `" + rule.Command() + "` shows it"
-	switch way := strings.ToLower(rule.Table + " " + strings.Join(rule.Chains, " ")); {
-	case logs.ContainsAny(way, "kube-proxy", "kube-services", "kube-external", "kube-nodeports", "kube-fw-"): // Any tenant can create a Service.
+	switch {
+	case rule.OfServices():
 		return ending{where: fmt.Sprintf("%s drops %s, which is a Service's doing", rule, what), remedy: "correct the Service that claims that address" + shown}
 	case !rule.Certain:
 		return ending{where: fmt.Sprintf("%s may drop %s", rule, what), remedy: "see whether that rule's counters rise" + shown}

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/netip"
-	"slices"
-	"strings"
 
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
@@ -78,20 +76,9 @@ func describe(p firewall.Packet) string {
 	}
 }
 
-// passes reports whether the way to a rule has a table or a chain with one of the words in its name.
-func passes(rule *firewall.Rule, parts ...string) bool {
-	way := strings.ToLower(rule.Table + " " + strings.Join(rule.Chains, " "))
-	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(way, part) })
-}
-
-// ofServices knows kube-proxy's rules, which follow the Services that any tenant can create.
-func ofServices(rule *firewall.Rule) bool {
-	return passes(rule, "kube-proxy", "kube-services", "kube-external-services", "kube-nodeports")
-}
-
 // byClusterIP reports whether kube-proxy takes a packet for what it is, and not for another Service's external address.
 func (j *journey) byClusterIP(rule *firewall.Rule, p firewall.Packet) bool {
-	return !j.probe.Test.BetweenPeers() && p.To == j.probe.To && !passes(rule, "kube-ext", "external-", "kube-fw-", "firewall", "nodeports")
+	return !j.probe.Test.BetweenPeers() && p.To == j.probe.To && !rule.Under("kube-ext", "external-", "kube-fw-", "firewall", "nodeports")
 }
 
 func (j *journey) claimed(text, remedy string) {
@@ -105,10 +92,10 @@ func (j *journey) blocked(rule *firewall.Rule, p firewall.Packet, singledOut boo
 	}
 	text := fmt.Sprintf("%s %s %s", rule, verb, describe(p))
 	switch {
-	case ofServices(rule) && j.byClusterIP(rule, p):
+	case rule.OfServices() && j.byClusterIP(rule, p):
 		j.noEndpoint = true
 		j.found(hint, fmt.Sprintf("kube-proxy knows no ready endpoint for %s", p.To), "see the Service's endpoints, and if it has some, restart kube-proxy on this node")
-	case ofServices(rule):
+	case rule.OfServices():
 		j.claimed(text+", which is a Service's doing", serviceRemedy)
 	case singledOut:
 		j.findings = append(j.findings, cause{
@@ -124,7 +111,7 @@ func (j *journey) blocked(rule *firewall.Rule, p firewall.Packet, singledOut boo
 
 func (j *journey) redirected(ctx context.Context, rule *firewall.Rule, p firewall.Packet, to netip.AddrPort) {
 	text := fmt.Sprintf("%s sends %s on to %s", rule, describe(p), to)
-	if ofServices(rule) {
+	if rule.OfServices() {
 		if !j.byClusterIP(rule, p) {
 			j.claimed(text+", which is a Service's doing", serviceRemedy)
 		}
@@ -142,7 +129,7 @@ func (j *journey) redirected(ctx context.Context, rule *firewall.Rule, p firewal
 		j.claimed(fmt.Sprintf("the pod %s has taken the host's port %d: %s", owner, p.To.Port(), text), "give that pod another hostPort")
 	case err != nil:
 		j.findings = append(j.findings, unreadable("the runtime's pods", err))
-	case passes(rule, "hostport"):
+	case rule.Under("hostport"):
 		j.found(proof, "the hostPort rule of a pod that is gone remains: "+text, fmt.Sprintf("remove that rule; `%s` shows it", rule.Command()))
 	default:
 		j.found(hint, text, fmt.Sprintf("see who wrote that rule; `%s` shows it", rule.Command()))

@@ -112,16 +112,9 @@ func (j *journey) services(ctx context.Context) {
 // resolver reads the file to which a DNS pod on this node forwards. CoreDNS exits if that is empty, or leads back to itself.
 func (j *journey) resolver(ctx context.Context) {
 	file := j.Kubelet.Look(ctx).Settings.ResolvConf
-	text, err := j.Host.ReadText(file)
+	servers, err := j.Host.NameServers(file)
 	if file == "" || err != nil {
 		return
-	}
-	var servers []netip.Addr
-	for line := range strings.Lines(text) {
-		if fields := strings.Fields(line); len(fields) > 1 && fields[0] == "nameserver" {
-			server, _ := netip.ParseAddr(fields[1])
-			servers = append(servers, server)
-		}
 	}
 	fault := "has no name server"
 	if i := slices.IndexFunc(servers, func(s netip.Addr) bool { return s.IsLoopback() || s == j.probe.To.Addr() }); i >= 0 {

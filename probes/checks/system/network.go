@@ -174,35 +174,30 @@ func (s checks) resolver(ctx context.Context) health.Result {
 	if state.Process != nil {
 		file = s.Host.ProcessPath(state.Process, file)
 	}
-	if _, err := s.Host.ReadFile(file); errors.Is(err, fs.ErrNotExist) && file != hostResolver && s.Host.Exists(hostResolver) {
+	servers, err := s.Host.NameServers(file)
+	if errors.Is(err, fs.ErrNotExist) && file != hostResolver && s.Host.Exists(hostResolver) {
 		return health.Failed(reasonResolverMissing, "the kubelet's resolvConf is %s, which does not exist, so no pod can start", file).
 			WithRemedy("start systemd-resolved if the file is its own, or correct resolvConf in %s", s.Advice().KubeletConfig()).WithFacts(health.Facts{Path: file})
 	} else if err != nil {
 		return cannotRead(file, err)
 	}
-	return s.judgeResolver(file)
+	return s.judgeResolver(file, servers)
 }
 
-func (s checks) judgeResolver(file string) health.Result {
-	var servers []string
-	loopback := ""
-	for _, line := range s.Host.ConfigLines(file) {
-		if fields := strings.Fields(line); len(fields) > 1 && fields[0] == "nameserver" {
-			servers = append(servers, fields[1])
-			if address, err := netip.ParseAddr(fields[1]); err == nil && address.IsLoopback() {
-				loopback = fields[1]
-			}
-		}
+func (s checks) judgeResolver(file string, servers []netip.Addr) health.Result {
+	facts := health.Facts{Path: file}
+	for _, server := range servers {
+		facts.Items = append(facts.Items, server.String())
 	}
-	facts := health.Facts{Path: file, Items: servers}
-	if loopback == "" {
+	loopback := slices.IndexFunc(servers, netip.Addr.IsLoopback)
+	if loopback < 0 {
 		return health.Passed("%s lists %s, none on loopback", file, words.Count(len(servers), "name server")).WithFacts(facts)
 	}
 	better := "a file that lists the upstream servers"
 	if file != upstreamResolver && s.Host.Exists(upstreamResolver) {
 		better = upstreamResolver
 	}
-	return health.Warned(reasonLoopbackResolver, "the kubelet hands pods %s, whose name server %s is a loopback address, so each pod would ask itself", file, loopback).
+	return health.Warned(reasonLoopbackResolver, "the kubelet hands pods %s, whose name server %s is a loopback address, so each pod would ask itself", file, servers[loopback]).
 		WithRemedy("set resolvConf to %s in %s", better, s.Advice().KubeletConfig()).WithFacts(facts)
 }
 

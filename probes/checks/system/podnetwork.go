@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"encoding/json"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-)
 
-var containerdCNIDir = regexp.MustCompile(`\bconf_dir\s*=\s*["']([^"']+)`)
+	"nodevet/probes/runtimeconfig"
+)
 
 // usualBridges are what network plugins call the pods' bridge by default.
 var usualBridges = []string{"cni0", "cbr0", "kube-bridge", "weave", "azure0"}
@@ -122,10 +121,8 @@ func (s checks) cniPlugin() cniPlugin {
 
 func (s checks) cniDirs() []string {
 	if !s.Profile.Runtime.Bundled {
-		for _, line := range s.Host.ConfigLines("/etc/containerd/config.toml") {
-			if match := containerdCNIDir.FindStringSubmatch(line); match != nil {
-				return match[1:]
-			}
+		if config, _ := runtimeconfig.Containerd(s.Host, nil, runtimeconfig.Release{}); config.CNIDir != "" { // The audit has any failed read.
+			return []string{config.CNIDir}
 		}
 	}
 	return s.Profile.Runtime.CNIDirs

@@ -242,7 +242,8 @@
   with:
     files:
       /proc/sys/net/bridge/bridge-nf-call-iptables: "0"
-      /etc/containerd/config.toml: "  conf_dir = '/opt/net.d' # moved"
+      /etc/containerd/config.toml: "version = 2\nimports = ['cni.toml']"
+      /etc/containerd/cni.toml: "version = 2\n[plugins.'io.containerd.grpc.v1.cri']\ncni = {conf_dir = '/opt/net.d'}"
       /opt/net.d/10.conf: '{"type": "ptp"}'
   want: {kernel.bridgeNetfilter: pass}
 - name: Multus passes the question on
