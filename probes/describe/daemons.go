@@ -15,6 +15,7 @@ import (
 
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
+	"nodevet/probes/cri"
 	"nodevet/probes/description"
 	"nodevet/probes/host"
 	"nodevet/probes/host/systemd"
@@ -194,14 +195,10 @@ func (s *sheet) setLimits(daemon *run) {
 }
 
 func (r *Reader) runtimeVersion(ctx context.Context) ([]string, error) {
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
-	defer cancel()
-	conn, err := r.Runtime.Connect(ctx)
-	if err != nil {
-		return nil, err
-	}
-	answer, err := conn.Runtime.Version(ctx, &runtimeapi.VersionRequest{})
-	return []string{answer.GetRuntimeName() + " " + answer.GetRuntimeVersion()}, err
+	return cri.Ask(ctx, r.Runtime, func(ctx context.Context, conn *cri.Connection) ([]string, error) {
+		answer, err := conn.Runtime.Version(ctx, &runtimeapi.VersionRequest{})
+		return []string{answer.GetRuntimeName() + " " + answer.GetRuntimeVersion()}, err
+	})
 }
 
 func (s *sheet) containerdConfig(file string) {

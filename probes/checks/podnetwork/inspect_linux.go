@@ -149,19 +149,15 @@ func (h *linuxHost) load(r *round) []cause {
 
 // pods visits each address of the runtime's pods, stopped ones too and the primary one first, until visit returns false.
 func (h *linuxHost) pods(ctx context.Context, visit func(*runtimeapi.PodSandboxStatus, netip.Addr) bool) error {
-	conn, err := h.Runtime.Connect(ctx)
-	if err != nil {
-		return err
-	}
-	list, err := conn.Runtime.ListPodSandbox(ctx, &runtimeapi.ListPodSandboxRequest{})
-	for _, sandbox := range list.GetItems() {
-		answer, err := conn.Runtime.PodSandboxStatus(ctx, &runtimeapi.PodSandboxStatusRequest{PodSandboxId: sandbox.GetId()})
+	list, err := h.Runtime.Sandboxes(ctx, nil)
+	for _, sandbox := range list {
+		pod, err := h.Runtime.Sandbox(ctx, sandbox.GetId())
 		if err != nil && status.Code(err) != codes.NotFound {
 			return err
 		}
-		network := answer.GetStatus().GetNetwork()
+		network := pod.GetNetwork()
 		for _, ip := range append([]*runtimeapi.PodIP{{Ip: network.GetIp()}}, network.GetAdditionalIps()...) {
-			if address, err := netip.ParseAddr(ip.GetIp()); err == nil && !visit(answer.GetStatus(), address) {
+			if address, err := netip.ParseAddr(ip.GetIp()); err == nil && !visit(pod, address) {
 				return nil
 			}
 		}

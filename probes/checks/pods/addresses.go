@@ -101,7 +101,7 @@ func (c *checks) judgePool(ctx context.Context, dir string, size int64) health.R
 		return err != nil || !address.Is4()
 	})
 	// The files were listed first, so a pod that starts meanwhile does not look leaked.
-	sandboxes, err := c.sandboxes(ctx)
+	sandboxes, err := c.Runtime.Sandboxes(ctx, nil)
 	if err != nil {
 		return runtimeSilent()
 	}
@@ -177,7 +177,7 @@ func (c *checks) compare(dir string, reserved []string, sandboxes []*runtimeapi.
 // unreserved names the pods that use an address which host-local takes for free. Those on the host's network have none.
 func (c *checks) unreserved(ctx context.Context, dir string, sandboxes []*runtimeapi.PodSandbox) []string {
 	const inspected = 16
-	pods, _ := ask(ctx, c.Runtime, func(ctx context.Context, conn *cri.Connection) (pods []string, _ error) {
+	pods, _ := cri.Ask(ctx, c.Runtime, func(ctx context.Context, conn *cri.Connection) (pods []string, _ error) {
 		for _, sandbox := range sandboxes[:min(inspected, len(sandboxes))] {
 			answer, _ := conn.Runtime.PodSandboxStatus(ctx, &runtimeapi.PodSandboxStatusRequest{PodSandboxId: sandbox.GetId()})
 			status := answer.GetStatus()

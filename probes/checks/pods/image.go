@@ -33,7 +33,7 @@ func (c *checks) sandboxImage(ctx context.Context) health.Result {
 	if image == "" {
 		return health.Skipped("the runtime does not say which sandbox image it uses")
 	}
-	answer, err := ask(ctx, c.Runtime, func(ctx context.Context, conn *cri.Connection) (*runtimeapi.ImageStatusResponse, error) {
+	answer, err := cri.Ask(ctx, c.Runtime, func(ctx context.Context, conn *cri.Connection) (*runtimeapi.ImageStatusResponse, error) {
 		return conn.Images.ImageStatus(ctx, &runtimeapi.ImageStatusRequest{Image: &runtimeapi.ImageSpec{Image: image}})
 	})
 	switch {
@@ -58,7 +58,7 @@ func (c *checks) judgeMissingImage(ctx context.Context, s *setup, image string) 
 		return health.Failed(reasonImageMissing, "the sandbox image %s, which every pod needs, is not on this node, and no registry listens on %s", image, registry).
 			WithRemedy("%s", remedy)
 	}
-	if sandboxes, _ := c.sandboxes(ctx); len(sandboxes) > 0 && c.Stage != health.BeforeJoin {
+	if sandboxes, _ := c.Runtime.Sandboxes(ctx, nil); len(sandboxes) > 0 && c.Stage != health.BeforeJoin {
 		return health.Warned(reasonImageMissing, "the sandbox image %s is not on this node, though pods have run here; the next pod starts only if it can be pulled", image).
 			WithRemedy("run `crictl pull %s`; if that fails, %s", words.Shell(image), remedy)
 	}

@@ -83,11 +83,11 @@ func (c *checks) isNamed(ctx context.Context, a attempt) bool {
 // startsSince returns the newest sandboxes and the newest container that the runtime has brought up.
 func (c *checks) startsSince(ctx context.Context, since time.Time) []start {
 	const inspected = 16
-	sandboxes, _ := c.sandboxes(ctx)
+	sandboxes, _ := c.Runtime.Sandboxes(ctx, nil)
 	sandboxes = slices.DeleteFunc(sandboxes, func(s *runtimeapi.PodSandbox) bool { return s.GetCreatedAt() < since.UnixNano() })
 	slices.SortFunc(sandboxes, func(a, b *runtimeapi.PodSandbox) int { return cmp.Compare(b.GetCreatedAt(), a.GetCreatedAt()) })
 	dir := c.podsDir(ctx)
-	starts, _ := ask(ctx, c.Runtime, func(ctx context.Context, conn *cri.Connection) (starts []start, _ error) {
+	starts, _ := cri.Ask(ctx, c.Runtime, func(ctx context.Context, conn *cri.Connection) (starts []start, _ error) {
 		list, err := conn.Runtime.ListContainers(ctx, &runtimeapi.ListContainersRequest{})
 		var newest int64
 		used := map[string]bool{}

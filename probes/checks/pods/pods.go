@@ -2,20 +2,13 @@
 package pods
 
 import (
-	"context"
 	"time"
 
-	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
-
 	"nodevet/probes/bounded"
-	"nodevet/probes/cri"
 	"nodevet/probes/health"
 	"nodevet/probes/logs"
 	"nodevet/probes/node"
 )
-
-// runtimeTimeout is short, since runtime.health is the check that waits for a slow runtime.
-const runtimeTimeout = 3 * time.Second
 
 type checks struct {
 	*node.Env
@@ -112,24 +105,6 @@ func SandboxImage(env *node.Env) health.Check {
 		Why:   "Every pod starts from this image. Once it is pruned, a node that cannot pull it starts no pod.",
 		Run:   checksOf(env).sandboxImage,
 	}
-}
-
-// ask makes one call to the runtime.
-func ask[T any](ctx context.Context, client *cri.Client, call func(context.Context, *cri.Connection) (T, error)) (answer T, err error) {
-	ctx, cancel := context.WithTimeout(ctx, runtimeTimeout)
-	defer cancel()
-	conn, err := client.Connect(ctx)
-	if err != nil {
-		return answer, err
-	}
-	return call(ctx, conn)
-}
-
-func (c *checks) sandboxes(ctx context.Context) ([]*runtimeapi.PodSandbox, error) {
-	return ask(ctx, c.Runtime, func(ctx context.Context, conn *cri.Connection) ([]*runtimeapi.PodSandbox, error) {
-		list, err := conn.Runtime.ListPodSandbox(ctx, &runtimeapi.ListPodSandboxRequest{})
-		return list.GetItems(), err
-	})
 }
 
 func runtimeSilent() health.Result {

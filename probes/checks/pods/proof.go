@@ -8,7 +8,6 @@ import (
 
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
-	"nodevet/probes/cri"
 	"nodevet/probes/health"
 )
 
@@ -32,16 +31,13 @@ func (c *startCheck) runWithProof(ctx context.Context) health.Result {
 // networkedSince returns when the newest sandbox that has an address of its own was begun, or zero if none is newer.
 func (c *checks) networkedSince(ctx context.Context, since time.Time) time.Time {
 	const inspected = 4
-	sandboxes, _ := c.sandboxes(ctx) // A runtime that does not answer proves nothing.
+	sandboxes, _ := c.Runtime.Sandboxes(ctx, nil) // A runtime that does not answer proves nothing.
 	sandboxes = slices.DeleteFunc(sandboxes, func(s *runtimeapi.PodSandbox) bool {
 		return !isReady(s) || !time.Unix(0, s.GetCreatedAt()).After(since)
 	})
 	slices.SortFunc(sandboxes, func(a, b *runtimeapi.PodSandbox) int { return cmp.Compare(b.GetCreatedAt(), a.GetCreatedAt()) })
 	for _, sandbox := range sandboxes[:min(inspected, len(sandboxes))] {
-		answer, _ := ask(ctx, c.Runtime, func(ctx context.Context, conn *cri.Connection) (*runtimeapi.PodSandboxStatusResponse, error) {
-			return conn.Runtime.PodSandboxStatus(ctx, &runtimeapi.PodSandboxStatusRequest{PodSandboxId: sandbox.GetId()})
-		})
-		if status := answer.GetStatus(); status.GetNetwork().GetIp() != "" && !onHostNetwork(status) {
+		if status, _ := c.Runtime.Sandbox(ctx, sandbox.GetId()); status.GetNetwork().GetIp() != "" && !onHostNetwork(status) {
 			return time.Unix(0, sandbox.GetCreatedAt())
 		}
 	}

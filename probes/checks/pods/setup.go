@@ -55,7 +55,7 @@ type network struct {
 
 func (c *checks) readSetup(ctx context.Context) (*setup, error) {
 	return c.setup.Do(ctx, func() (*setup, error) {
-		return ask(context.WithoutCancel(ctx), c.Runtime, func(ctx context.Context, conn *cri.Connection) (*setup, error) {
+		return cri.Ask(context.WithoutCancel(ctx), c.Runtime, func(ctx context.Context, conn *cri.Connection) (*setup, error) {
 			answer, err := conn.Runtime.Status(ctx, &runtimeapi.StatusRequest{Verbose: true})
 			return parseSetup(answer.GetInfo()), err
 		})

@@ -54,7 +54,7 @@ func (c *checks) stop(ctx context.Context) health.Result {
 
 // stillHere leaves out the pods that have gone since, and names those of which the log gives only the uid.
 func (c *checks) stillHere(ctx context.Context, stuck []failure) []failure {
-	sandboxes, err := c.sandboxes(ctx)
+	sandboxes, err := c.Runtime.Sandboxes(ctx, nil)
 	dir, logDirs := c.podsDir(ctx), c.Host.Names(c.Kubelet.Look(ctx).Settings.PodLogsDir)
 	for i, f := range stuck {
 		stuck[i].pod = cmp.Or(f.pod, "the pod with uid "+f.uid)

@@ -69,7 +69,7 @@ func (c *checks) withDriversPlace(ctx context.Context, f failure) failure {
 // stillWaiting leaves out the pods that have gone, or have started since.
 func (c *checks) stillWaiting(ctx context.Context, failing []failure) []failure {
 	gone := c.gone(ctx, c.history.mounting)
-	sandboxes, _ := c.sandboxes(ctx)
+	sandboxes, _ := c.Runtime.Sandboxes(ctx, nil)
 	return filter(failing, func(f failure) bool {
 		return !gone[f.uid] && !slices.ContainsFunc(sandboxes, func(s *runtimeapi.PodSandbox) bool {
 			return s.GetMetadata().GetUid() == f.uid && s.GetCreatedAt() > f.last.UnixNano()

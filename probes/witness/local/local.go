@@ -39,17 +39,13 @@ type Witness struct {
 
 // sandbox returns the witness's running sandbox.
 func (w *Witness) sandbox(ctx context.Context) (*runtimeapi.PodSandbox, error) {
-	conn, err := w.Runtime.Connect(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("the runtime cannot be asked for the witness: %w", err)
-	}
 	ready := &runtimeapi.PodSandboxStateValue{State: runtimeapi.PodSandboxState_SANDBOX_READY}
-	list, err := conn.Runtime.ListPodSandbox(ctx, &runtimeapi.ListPodSandboxRequest{Filter: &runtimeapi.PodSandboxFilter{State: ready, LabelSelector: Labels()}})
+	list, err := w.Runtime.Sandboxes(ctx, &runtimeapi.PodSandboxFilter{State: ready, LabelSelector: Labels()})
 	if err != nil {
 		return nil, fmt.Errorf("the runtime cannot be asked for the witness: %w", err)
 	}
 	var newest *runtimeapi.PodSandbox
-	for _, sandbox := range list.GetItems() {
+	for _, sandbox := range list {
 		if sandbox.GetMetadata().GetNamespace() == w.Namespace && sandbox.GetCreatedAt() >= newest.GetCreatedAt() {
 			newest = sandbox
 		}

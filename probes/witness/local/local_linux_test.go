@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -23,13 +24,18 @@ type runtime struct {
 	runtimeapi.UnimplementedRuntimeServiceServer
 	sandboxes []*runtimeapi.PodSandbox
 	stopped   chan string
+	hung      bool
 }
 
 func (*runtime) Version(context.Context, *runtimeapi.VersionRequest) (*runtimeapi.VersionResponse, error) {
 	return &runtimeapi.VersionResponse{}, nil
 }
 
-func (r *runtime) ListPodSandbox(context.Context, *runtimeapi.ListPodSandboxRequest) (*runtimeapi.ListPodSandboxResponse, error) {
+func (r *runtime) ListPodSandbox(ctx context.Context, _ *runtimeapi.ListPodSandboxRequest) (*runtimeapi.ListPodSandboxResponse, error) {
+	if r.hung {
+		<-ctx.Done()
+		return nil, ctx.Err()
+	}
 	return &runtimeapi.ListPodSandboxResponse{Items: r.sandboxes}, nil
 }
 
@@ -92,6 +98,14 @@ func TestTheNewestWitnessIsAskedEvenOnceTheRuntimeHasGone(t *testing.T) {
 			t.Errorf("got %+v from %q, %v", report, key, err)
 		}
 		f.server.Stop()
+	}
+}
+
+func TestAHungRuntimeIsNamedAndNotWaitedFor(t *testing.T) {
+	f := newFixture(t)
+	f.runtime.hung = true
+	if _, _, err := f.witness.Ask(t.Context(), witness.Request{}); err == nil || !strings.Contains(err.Error(), "the runtime cannot be asked") {
+		t.Errorf("got %v", err)
 	}
 }
 
