@@ -6,22 +6,18 @@ LAB_TOOLS ?= /opt/lab
 TESTFLAGS ?=
 # The longest suite starts first.
 SUITES    ?= ./deploy/e2e/fleet ./deploy/e2e/...
-# For `make dist`.
-DIST       ?= dist
-PLATFORMS  ?= linux/amd64 linux/arm64 windows/amd64 darwin/amd64 darwin/arm64
 # Where the release files will be published, for the krew manifest.
-DIST_URL   ?= https://example.com/nodevet/$(VERSION)
-BUILDFLAGS ?= -trimpath
+DIST_URL  ?= https://example.com/nodevet/$(VERSION)
 
 CHART_VERSION := $(shell sed -n 's/^appVersion: //p' deploy/chart/Chart.yaml)
 
 export LAB_TOOLS
 # Tests, images and archives then share one set of compiled packages.
 export GOFLAGS += -trimpath
-export PATH := $(PATH):$(LAB_TOOLS)/dev/bin
+export PATH := $(PATH):$(LAB_TOOLS)/dev/bin:$(LAB_TOOLS)/release/bin
 export CGO_ENABLED := $(if $(filter -race,$(TESTFLAGS)),1,0)
 
-.PHONY: build run test test-windows lint tools e2e e2e-long e2e-runtimes e2e-vm bench bench-kernel soak image install dist generate manifest clean
+.PHONY: build run test test-windows lint tools e2e e2e-long e2e-runtimes e2e-vm bench bench-kernel soak image install dist release generate manifest clean
 
 # grpcnotrace drops gRPC's debug pages. Their templates stop the linker from removing unused methods: 5 MiB on each node.
 build:
@@ -40,10 +36,11 @@ test-windows:
 # The linter's cache holds absolute paths, so one shared with a checkout that has gone would ignore every nolint.
 lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 lint:
+	actionlint
 	golangci-lint run --build-tags e2e,vm,bench,runtimes,long ./...
 	GOOS=windows golangci-lint run --build-tags e2e ./...
 
-# Installs what lint, e2e, dist and manifest need. Debian, as root.
+# Installs what lint, e2e, dist, release and manifest need. Debian, as root.
 tools:
 	deploy/e2e/lab/lab.sh install
 	deploy/e2e/lab/lab.sh install-dev
@@ -55,6 +52,7 @@ e2e:
 # The same with the proofs that take too long for CI.
 e2e-long:
 	deploy/e2e/lab/lab.sh install-kubelets
+	deploy/e2e/lab/lab.sh install-registry
 	deploy/e2e/lab/lab.sh install-runtimes
 	go test -tags e2e,long -count 1 -p 2 -timeout 90m $(TESTFLAGS) $(SUITES)
 
@@ -86,8 +84,19 @@ install: build
 	ln -sf nodevet '$(DESTDIR)$(PREFIX)/bin/kubectl-nodevet'
 	ln -sf nodevet '$(DESTDIR)$(PREFIX)/bin/kubectl_complete-nodevet'
 
+dist: DISTFLAGS ?= --skip sbom
 dist: build
-	VERSION=$(VERSION) DIST_URL='$(DIST_URL)' BUILDFLAGS=$(BUILDFLAGS) deploy/package/dist.sh bin/nodevet '$(DIST)' $(PLATFORMS)
+	mkdir -p bin/completions
+	for shell in bash zsh fish; do bin/nodevet completion $$shell >bin/completions/nodevet.$$shell || exit; done
+	bin/nodevet completion powershell >bin/completions/nodevet.ps1
+	VERSION=$(VERSION) DIST_URL='$(DIST_URL)' goreleaser release --snapshot --clean --timeout 1h $(DISTFLAGS)
+
+# The same with SBOMs. It then pushes the images and the chart.
+release:
+	$(if $(REPOSITORY),,$(error Say where to push, as in: make release REPOSITORY=registry.example.com/nodevet))
+	$(MAKE) dist DISTFLAGS=
+	VERSION=$(VERSION) REPOSITORY='$(REPOSITORY)' deploy/package/images.sh
+	VERSION=$(VERSION) REPOSITORY='$(REPOSITORY)' deploy/package/chart.sh
 
 # Rewrites the files that follow the code. A test fails when one is out of date.
 generate:

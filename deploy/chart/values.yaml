@@ -1,4 +1,4 @@
-# The Linux image. Build it with `make image`, and push it to a registry of yours.
+# The Linux image. A published chart names its own; in a checkout, build one with `make image`.
 image:
   repository: nodevet
   # Empty means the chart's appVersion.
@@ -88,7 +88,7 @@ witness:
   resources:
     requests: {cpu: 5m, memory: 8Mi}
     limits: {memory: 32Mi}
-  # An image of Dockerfile.windows on Nano Server. Without one, Windows nodes have no witness.
+  # An image on Nano Server, which a published chart names. Without one, Windows nodes have no witness.
   windowsImage: ""
   windowsResources:
     requests: {cpu: 10m, memory: 64Mi}

@@ -23,13 +23,15 @@ cmd_install() {
 
 # What the lint, the packages and the tests of the chart and the alerts need besides.
 cmd_install-dev() {
-  apt_install prometheus prometheus-alertmanager rpm zip unzip
+  apt_install prometheus prometheus-alertmanager rpm unzip
   conda_install prometheus prometheus=2.34.0 # Debian's build cannot discover Nodes.
   conda_install dev golangci-lint=2.12.2 kubernetes-helm=4.2.0
   conda_install helm-3.14 kubernetes-helm=3.14 # The oldest that the manual names.
-  [[ -x $LAB_TOOLS/dev/bin/nfpm ]] ||
-    GOBIN=$LAB_TOOLS/dev/bin go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
+  conda_install release --file "$HERE/../../package/tools.yaml"
 }
+
+# For the long test of the release workflow.
+cmd_install-registry() { apt_install docker-registry; }
 
 # debian_unpack DIR SUITE PACKAGE: unpack one package of another Debian suite under $LAB_TOOLS/DIR, once.
 debian_unpack() {

@@ -2,7 +2,8 @@
 # A disposable Kubernetes lab made of real components. Needs root; pulls no images.
 #
 #   install                    install the packages that the lab needs
-#   install-dev                install the linter, Helm, Prometheus and the packager
+#   install-dev                install the linter, Helm, Prometheus and the release tools
+#   install-registry           install an image registry
 #   install-runtimes           install newer builds of containerd, for CONTAINERD=trixie or sid
 #   install-kubelets           install the kubelets between the oldest and the newest
 #   up                         control plane; writes $LAB_DIR/admin.kubeconfig

@@ -7,6 +7,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -33,12 +35,24 @@ func contains(t *testing.T, text string, phrases ...string) {
 	}
 }
 
-// dist's callers leave out the platforms that nothing else builds. Each would compile every dependency again.
-func dist(t *testing.T, platforms string) string {
+// checkout copies the working tree, to be built for only some platforms. Each one compiles every dependency again.
+func checkout(t *testing.T, platforms ...string) string {
 	t.Helper()
-	out := t.TempDir()
-	sh(t, lab.RepoPath("."), "make dist VERSION="+version+" DIST="+out+" PLATFORMS='"+platforms+"'")
-	return out
+	dir := t.TempDir()
+	sh(t, lab.RepoPath("."), "git ls-files -z --cached --others --exclude-standard | tar --null --ignore-failed-read -T - -c | tar -x -C "+dir)
+	config := regexp.MustCompile(`targets: \[.*\]`).ReplaceAllStringFunc(lab.ReadFile(t, ".goreleaser.yaml"), func(targets string) string {
+		kept := slices.DeleteFunc(slices.Clone(platforms), func(platform string) bool { return !strings.Contains(targets, platform) })
+		return "targets: [" + strings.Join(kept, ", ") + "]"
+	})
+	lab.Must(t, os.WriteFile(filepath.Join(dir, ".goreleaser.yaml"), []byte(config), 0o600))
+	return dir
+}
+
+func dist(t *testing.T, platforms ...string) string {
+	t.Helper()
+	dir := checkout(t, platforms...)
+	sh(t, dir, "make dist VERSION="+version)
+	return filepath.Join(dir, "dist")
 }
 
 func installDeb(t *testing.T, node *lab.Node, dist string) {
@@ -65,8 +79,9 @@ func awaitMetrics(t *testing.T, node *lab.Node) {
 }
 
 func TestDist(t *testing.T) {
-	out := dist(t, "linux/amd64 windows/amd64 darwin/arm64")
-	contains(t, sh(t, out, "sha256sum --check SHA256SUMS"), ".deb: OK", ".rpm: OK", ".tar.gz: OK", ".zip: OK")
+	out := dist(t, "linux_amd64", "windows_amd64", "darwin_arm64")
+	contains(t, sh(t, out, "sha256sum --check SHA256SUMS"), "nodevet_9.8.7_amd64.deb: OK", "nodevet-9.8.7-1.x86_64.rpm: OK",
+		"nodevet_9.8.7_linux_amd64.tar.gz: OK", "nodevet_9.8.7_darwin_arm64.tar.gz: OK", "nodevet_9.8.7_windows_amd64.zip: OK")
 
 	t.Run("the archives hold the stamped binaries", func(t *testing.T) {
 		contains(t, sh(t, t.TempDir(), "tar -xf "+out+"/*linux*.tar.gz; ./nodevet version"), "nodevet "+version)
@@ -78,7 +93,21 @@ func TestDist(t *testing.T) {
 		contains(t, sh(t, t.TempDir(), "unzip -q "+out+"/*.zip"+describe), "GOOS=windows")
 		contains(t, sh(t, t.TempDir(), "tar -xf "+out+"/*darwin*.tar.gz"+describe), "GOOS=darwin")
 	})
-	t.Run("the krew manifest describes the archives", func(t *testing.T) { krewManifestFits(t, out) })
+	t.Run("only Linux gets the agent and its unit", func(t *testing.T) {
+		const top = " | cut -d/ -f1 | LC_ALL=C sort -u | xargs"
+		for list, want := range map[string]string{
+			"tar -tf *linux*.tar.gz":  "completions docs nodevet nodevet-agent nodevet.service\n",
+			"tar -tf *darwin*.tar.gz": "completions docs nodevet\n",
+			"unzip -Z1 *.zip":         "completions docs nodevet.exe\n",
+		} {
+			if got := sh(t, out, list+top); got != want {
+				t.Errorf("%s gives %q, want %q", list, got, want)
+			}
+		}
+	})
+	t.Run("the krew manifest describes the archives", func(t *testing.T) {
+		krewManifestFits(t, out, "krew/nodevet.yaml", version, "https://example.com/nodevet/"+version)
+	})
 	t.Run("the rpm holds the program, the unit and completions", func(t *testing.T) {
 		contains(t, sh(t, out, "rpm --query --info --list --package *.rpm"), version,
 			"/usr/bin/nodevet", "/usr/lib/systemd/system/nodevet.service", "/usr/share/zsh/site-functions/_nodevet")
@@ -97,7 +126,7 @@ func TestDist(t *testing.T) {
 }
 
 // krewManifestFits makes the checks that krew does when it installs: the archive's checksum, and the program in it.
-func krewManifestFits(t *testing.T, dist string) {
+func krewManifestFits(t *testing.T, dist, file, wantVersion, url string) {
 	t.Helper()
 	var plugin struct {
 		Spec struct {
@@ -108,12 +137,13 @@ func krewManifestFits(t *testing.T, dist string) {
 			}
 		}
 	}
-	lab.Must(t, yaml.Unmarshal([]byte(sh(t, dist, "cat krew/nodevet.yaml")), &plugin))
-	if plugin.Spec.Version != "v"+version || len(plugin.Spec.Platforms) != 3 {
+	lab.Must(t, yaml.Unmarshal([]byte(sh(t, dist, "cat "+file)), &plugin))
+	if plugin.Spec.Version != "v"+wantVersion || len(plugin.Spec.Platforms) != 3 {
 		t.Fatalf("the manifest is %+v", plugin)
 	}
 	for _, p := range plugin.Spec.Platforms {
 		archive := filepath.Base(p.URI)
+		contains(t, p.URI, url+"/"+archive)
 		contains(t, archive, p.Selector.MatchLabels.OS+"_"+p.Selector.MatchLabels.Arch)
 		contains(t, sh(t, dist, "sha256sum "+archive), p.SHA256+" ")
 		sh(t, dist, "(tar -tf "+archive+" || unzip -Z1 "+archive+") | grep -x "+p.Bin)

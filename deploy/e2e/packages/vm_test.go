@@ -9,7 +9,7 @@ import (
 )
 
 func TestVMRunsTheDebUnderSystemd(t *testing.T) {
-	out, node := dist(t, "linux/amd64"), lab.Start(t).AddVM(t, "w1")
+	out, node := dist(t, "linux_amd64"), lab.Start(t).AddVM(t, "w1")
 	const mainPID = "systemctl show nodevet --property MainPID --value"
 	installDeb(t, node, out)
 	if pid := node.Sh(t, mainPID); pid != "0\n" {

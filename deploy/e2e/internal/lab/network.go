@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"os/exec"
 	"runtime"
 	"testing"
 	"time"
@@ -34,6 +35,11 @@ func Fetch(client *http.Client, url string) (string, error) {
 // Client makes requests from the network that the nodes and daemons share.
 func (l *Lab) Client() *http.Client {
 	return &http.Client{Transport: &http.Transport{DialContext: l.Dial, DisableKeepAlives: true}, Timeout: 30 * time.Second}
+}
+
+// InNetwork prepares a command that runs on this machine, on the lab's network.
+func (l *Lab) InNetwork(command ...string) *exec.Cmd {
+	return exec.Command("nsenter", append([]string{"--net=/run/netns/lab" + l.port}, command...)...)
 }
 
 // Dial connects from the lab's network.
