@@ -90,7 +90,7 @@ func TestChangesWhileNoAgentRanAreFoundOnce(t *testing.T) {
 			n.startDescribed(t)
 			n.Pass(time.Second)
 			n.host.set(maxPods, "50")
-			n.Pass(3 * time.Minute)
+			n.Pass(5 * time.Minute)
 			n.stop()
 			n.host.set(maxPods, "37")
 			n.Pass(time.Hour)

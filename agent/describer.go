@@ -21,10 +21,10 @@ type hostReader interface {
 }
 
 // describeEvery is how often the host's settings are read while nothing happens. A reading costs about 20 ms of CPU.
-func describeEvery(intervals config.Intervals) time.Duration { return 8 * intervals.Steady.Duration }
+func describeEvery(intervals config.Intervals) time.Duration { return 16 * intervals.Steady.Duration }
 
-// describeHost reads the host's settings until ctx ends, and reports each description that differs from the last. A daemon's
-// restart or a new problem brings the next reading forward, so that a change is dated closely where that matters.
+// describeHost reads the host's settings until ctx ends, and reports each description that differs from the last. An edit,
+// a daemon's restart or a new problem brings the next reading forward, so that a change is dated closely where that matters.
 func (a *agent) describeHost(ctx context.Context, p *plan, report func(*assess.Described)) {
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -38,7 +38,7 @@ func (a *agent) describeHost(ctx context.Context, p *plan, report func(*assess.D
 		digest       uint64
 	)
 	for {
-		began := time.Now()
+		began, edits := time.Now(), p.schedule.edits()
 		settings := reader.Read(ctx)
 		if next := digestOf(seed, settings); next != digest && ctx.Err() == nil {
 			digest = next
@@ -49,7 +49,9 @@ func (a *agent) describeHost(ctx context.Context, p *plan, report func(*assess.D
 			if !wait.Sleep(ctx, untilNext(a.loop.epoch, glance)) {
 				return
 			}
-			due = time.Since(previous) > p.rules.DescribeEvery-glance/2 || reader.Restarted() || failedSince(a.loop.snapshot(), previous)
+			age := time.Since(previous) + glance/2
+			due = age > p.rules.DescribeEvery || age > p.rules.DescribeEvery/2 && p.schedule.edits() != edits ||
+				reader.Restarted() || failedSince(a.loop.snapshot(), previous)
 		}
 	}
 }

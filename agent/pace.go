@@ -29,12 +29,13 @@ func interval(p *health.Check, intervals config.Intervals) time.Duration {
 		return 2 * intervals.Fast.Duration
 	case p.Pace == health.Steady:
 		return intervals.Steady.Duration
-	case p.Problems.ForeseeRestart(): // With the hold of a warning, an edit shows within a minute.
-		return min(3*intervals.Steady.Duration, intervals.Slow.Duration)
 	default:
 		return intervals.Slow.Duration
 	}
 }
+
+// editsEvery is how soon an edit to a file is acted on. With the hold of a warning, it shows within a minute.
+func editsEvery(intervals config.Intervals) time.Duration { return 3 * intervals.Steady.Duration }
 
 // pause is long while all is well, and short on suspicion.
 func (s *schedule) pause(j *job, result health.Result, trend assess.Trend) time.Duration {

@@ -18,7 +18,7 @@ type plan struct {
 }
 
 func newPlan(checks *suite.Suite, c *config.Config, epoch time.Time) *plan {
-	p := &plan{suite: checks, schedule: newSchedule(checks.Checks, c), rules: rulesFor(checks.Checks, c)}
+	p := &plan{suite: checks, schedule: newSchedule(checks.Checks, c, checks.Host.Edits), rules: rulesFor(checks.Checks, c)}
 	p.schedule.epoch, p.rules.Overrides = epoch, checks.Header.Overrides
 	return p
 }

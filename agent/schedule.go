@@ -31,6 +31,8 @@ type schedule struct {
 	jobs      []*job
 	gate      runner.Gate
 	sweeps    *rate.Limiter
+	// edits is Host.Edits.
+	edits func() uint64
 }
 
 type job struct {
@@ -41,9 +43,9 @@ type job struct {
 	available int64
 }
 
-func newSchedule(all []health.Check, c *config.Config) *schedule {
+func newSchedule(all []health.Check, c *config.Config, edits func() uint64) *schedule {
 	s := &schedule{
-		intervals: c.Intervals, holds: c.Holds, epoch: time.Now(),
+		intervals: c.Intervals, holds: c.Holds, epoch: time.Now(), edits: edits,
 		gate: runner.NewGate(slowAtOnce), sweeps: rate.NewLimiter(rate.Every(sweepEvery), 2),
 	}
 	for _, check := range all {
@@ -57,6 +59,8 @@ func newSchedule(all []health.Check, c *config.Config) *schedule {
 
 func (s *schedule) run(ctx context.Context, observe observer) {
 	var group sync.WaitGroup
+	seen := s.edits()
+	group.Go(func() { s.relayEdits(ctx, seen) })
 	for i, j := range s.jobs {
 		group.Go(func() { s.repeat(ctx, i, observe) })
 		if j.Await != nil {
@@ -124,6 +128,16 @@ func (s *schedule) wake(chosen func(*health.Check) bool) {
 	for _, j := range s.jobs {
 		if chosen(&j.Check) {
 			j.wake.Send()
+		}
+	}
+}
+
+// relayEdits wakes the checks of the next start when the count of edits has left the one that it had before their last run.
+func (s *schedule) relayEdits(ctx context.Context, seen uint64) {
+	for wait.Sleep(ctx, untilNext(s.epoch, editsEvery(s.intervals))) {
+		if now := s.edits(); now != seen {
+			seen = now
+			s.wake(func(p *health.Check) bool { return p.Problems.ForeseeRestart() })
 		}
 	}
 }

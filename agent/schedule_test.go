@@ -123,7 +123,7 @@ func TestASlowCheckIsAskedAtOnceWhyADaemonDied(t *testing.T) {
 func TestASignalIsWatchedMoreCloselyOnlyWhileItPlunges(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := config.Default()
-		s := newSchedule([]health.Check{{Pace: health.Fast}}, &c)
+		s := newSchedule([]health.Check{{Pace: health.Fast}}, &c, nil)
 		for _, step := range []struct {
 			available int64
 			want      time.Duration
@@ -155,12 +155,30 @@ func TestANewProblemRunsItsPossibleCausesAtOnce(t *testing.T) {
 			}},
 			{ID: "cause", Problems: health.Problems{health.StopsPods("Full")}, Run: counted(&cause)},
 			{ID: "other", Run: counted(&others)},
-		}, &c).run(t.Context(), func(assess.Run) assess.Trend { return assess.Settled })
+		}, &c, new(atomic.Uint64).Load).run(t.Context(), func(assess.Run) assess.Trend { return assess.Settled })
 		time.Sleep(time.Second)
 		failing.Store(true)
 		time.Sleep(2 * time.Minute)
 		if cause.Load() != 2 || others.Load() != 1 {
 			t.Errorf("the cause ran %d times, and another check %d", cause.Load(), others.Load())
+		}
+	})
+}
+
+func TestTheNextStartIsJudgedAgainWithinAMinuteOfAnEditAndSeldomOtherwise(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var edits, runs atomic.Uint64
+		c := config.Default()
+		go newSchedule([]health.Check{{
+			Problems: health.Problems{{Reason: "Lost", AtRestart: true}},
+			Run:      func(context.Context) health.Result { runs.Add(1); return health.Passed("fine") },
+		}}, &c, edits.Load).run(t.Context(), func(assess.Run) assess.Trend { return assess.Settled })
+		time.Sleep(97 * time.Second)
+		before := runs.Load()
+		edits.Add(1)
+		time.Sleep(time.Minute - c.Holds.Warn.Duration)
+		if before != 1 || runs.Load() != 2 {
+			t.Errorf("it ran %d times before the edit, and %d in all", before, runs.Load())
 		}
 	})
 }

@@ -42,6 +42,7 @@ type caches struct {
 	// servers holds, for each socket, the daemon that was last seen to listen on it.
 	servers sync.Map //nolint:unused,nolintlint // Only Linux has socket activation.
 	stalls  stalls
+	edits   editWatch
 	// knownLayout is set once a memory cgroup has been read. It takes a reboot to change.
 	knownLayout atomic.Pointer[memoryLayout]
 }
@@ -165,7 +166,14 @@ func (h *Host) readInt(path string) (int64, error) {
 }
 
 // ReadDir lists a directory, sorted by name.
-func (h *Host) ReadDir(path string) ([]fs.DirEntry, error) { return call(h, path, readDir) }
+func (h *Host) ReadDir(path string) ([]fs.DirEntry, error) {
+	return call(h, path, func(local string) ([]fs.DirEntry, error) {
+		if !ofKernel(path) {
+			h.caches().edits.watch(local, anyName)
+		}
+		return readDir(local)
+	})
+}
 
 // Stat describes a file, following links.
 func (h *Host) Stat(path string) (fs.FileInfo, error) { return call(h, path, os.Stat) }

@@ -69,6 +69,9 @@ func (s *pathSteps) Lstat(local string) (os.FileInfo, error) {
 	if err := s.enter(name); err != nil {
 		return nil, err
 	}
+	if !ofKernel(name) && !Under(name, "/dev") { // A masked unit leads to /dev/null, to which everything writes.
+		s.host.caches().edits.watch(filepath.Split(local))
+	}
 	info, err := os.Lstat(local) // This alone mounts nothing.
 	if err == nil && slices.ContainsFunc(s.automounts, func(m Mount) bool { return m.Point == name && m.Number == numberOf(info) }) {
 		s.automount = name
