@@ -82,7 +82,7 @@ func Table() []Entry {
 		Alert:    Alert{Summary: "has a pod network problem", For: "2m", Critical: true},
 	}, {
 		Type: "HostRebootUnsafe", Area: health.NextStart,
-		TrueWhen: "The node [would not come back](preflight.md#before-a-reboot) from a reboot, or from a restart of its daemons. It never counts for `HostUnfit`",
+		TrueWhen: "The node [would not come back](preflight.md#before-a-reboot) from a reboot, or from a restart of its daemons",
 		Alert:    Alert{Summary: "would not come back from a reboot", For: "15m"},
 	}}
 }

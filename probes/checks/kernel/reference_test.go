@@ -19,12 +19,12 @@ const (
 // faultReference has one row for the kinds that share a rule, and then lists those that have none.
 func faultReference() string {
 	var rules []*rule
-	var harmless strings.Builder
+	var harmless []string
 	faults := map[*rule][]string{}
 	for _, k := range kinds {
-		entry := fmt.Sprintf("`%s`: %s%s.", k.reason, k.about, xidsOf(k))
+		entry := fmt.Sprintf("`%s`%s", k.reason, xidsOf(k))
 		if k.rule == nil {
-			fmt.Fprintf(&harmless, "- %s\n", entry)
+			harmless = append(harmless, entry)
 			continue
 		}
 		if !slices.Contains(rules, k.rule) {
@@ -35,9 +35,9 @@ func faultReference() string {
 	var page strings.Builder
 	page.WriteString("\n| Fault | Check | When it fails | What clears it |\n|---|---|---|---|\n")
 	for _, r := range rules {
-		fmt.Fprintf(&page, "| %s | `%s` | %s | %s |\n", strings.Join(faults[r], "<br> "), r.check, r.fails, r.clears)
+		fmt.Fprintf(&page, "| %s | `%s` | %s | %s |\n", strings.Join(faults[r], ", "), r.check, r.fails, r.clears)
 	}
-	return page.String() + "\nThese faults never fail a check:\n\n" + harmless.String()
+	return page.String() + "\nThese faults never fail a check: " + strings.Join(harmless, ", ") + ".\n"
 }
 
 // xidsOf names the NVIDIA codes of a kind that takes a node out of service.
