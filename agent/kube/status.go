@@ -10,10 +10,18 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
 )
 
 // AgentLabels mark the pods of nodevet's agents.
 var AgentLabels = labels.Set{"app.kubernetes.io/name": "nodevet", "app.kubernetes.io/component": "agent"}
+
+// IsAgent tells an agent's pod from a tenant's that has copied its labels, and could make a dead agent look alive.
+func IsAgent(pod *corev1.Pod) bool {
+	security := pod.Spec.SecurityContext
+	seesHost := pod.Spec.HostPID || security != nil && security.WindowsOptions != nil && ptr.Deref(security.WindowsOptions.HostProcess, false)
+	return seesHost && labels.SelectorFromValidatedSet(AgentLabels).Matches(labels.Set(pod.Labels))
+}
 
 // ListNodes visits the nodes that have the labels, or with a name only that one. It needs no right but to list them.
 // A node may be visited twice, if the list has to start again.

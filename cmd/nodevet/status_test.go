@@ -71,10 +71,13 @@ func runOnFleet(t *testing.T, nodes []*fleetNode, args ...string) (string, cli.E
 		}
 		objects := []any{n.Node}
 		if n.agent != nil {
-			pod := corev1.Pod{Spec: corev1.PodSpec{NodeName: n.Name}, Status: corev1.PodStatus{Phase: corev1.PodRunning, ContainerStatuses: []corev1.ContainerStatus{*n.agent}}}
+			pod := corev1.Pod{Spec: corev1.PodSpec{NodeName: n.Name, HostPID: true}, Status: corev1.PodStatus{Phase: corev1.PodRunning, ContainerStatuses: []corev1.ContainerStatus{*n.agent}}}
 			pod.Kind, pod.APIVersion, pod.Name, pod.Namespace = "Pod", "v1", "nodevet-"+n.Name, "nodevet"
 			pod.Labels = map[string]string{"app.kubernetes.io/name": "nodevet", "app.kubernetes.io/component": "agent"}
-			objects = append(objects, pod)
+			// A tenant's pod with the same labels runs beside it, and must not count.
+			impostor := pod
+			impostor.Namespace, impostor.Spec.HostPID, impostor.Status = "tenant", false, corev1.PodStatus{Phase: corev1.PodRunning}
+			objects = append(objects, pod, impostor)
 		}
 		for _, object := range objects {
 			if err := json.NewEncoder(&in).Encode(object); err != nil {

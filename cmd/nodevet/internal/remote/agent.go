@@ -15,7 +15,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/remotecommand"
 	"k8s.io/streaming/pkg/httpstream"
-	"k8s.io/utils/ptr"
 
 	"nodevet/agent/findings"
 	"nodevet/agent/kube"
@@ -36,7 +35,7 @@ type Agent struct {
 func AgentOn(node *corev1.Node, pods []*corev1.Pod) (Agent, error) {
 	var chosen *corev1.Pod
 	for _, pod := range pods {
-		if pod.Status.Phase == corev1.PodRunning && len(pod.Spec.Containers) > 0 && seesHost(pod) && (chosen == nil || chosen.DeletionTimestamp != nil) {
+		if pod.Status.Phase == corev1.PodRunning && len(pod.Spec.Containers) > 0 && kube.IsAgent(pod) && (chosen == nil || chosen.DeletionTimestamp != nil) {
 			chosen = pod
 		}
 	}
@@ -45,12 +44,6 @@ func AgentOn(node *corev1.Node, pods []*corev1.Pod) (Agent, error) {
 	}
 	containers := chosen.Spec.Containers // A sidecar may have been injected.
 	return Agent{node, chosen, containers[max(0, slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == "nodevet" }))]}, nil
-}
-
-// seesHost tells an agent from a tenant's pod that has copied its labels, and could answer that the node is healthy.
-func seesHost(pod *corev1.Pod) bool {
-	security := pod.Spec.SecurityContext
-	return pod.Spec.HostPID || security != nil && security.WindowsOptions != nil && ptr.Deref(security.WindowsOptions.HostProcess, false)
 }
 
 // Run runs nodevet with the arguments, and returns its standard output.

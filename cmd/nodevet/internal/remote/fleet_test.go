@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"nodevet/agent/kube"
 	"nodevet/probes/health"
 )
 
@@ -24,7 +25,7 @@ func fleetOf(size int) Fleet {
 			node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionUnknown}}
 		}
 		f.Nodes = append(f.Nodes, node)
-		f.Pods[node.Name] = []*corev1.Pod{{Spec: corev1.PodSpec{HostPID: true, Containers: make([]corev1.Container, 1)}, Status: corev1.PodStatus{Phase: corev1.PodRunning}}}
+		f.Pods[node.Name] = []*corev1.Pod{{ObjectMeta: metav1.ObjectMeta{Labels: kube.AgentLabels}, Spec: corev1.PodSpec{HostPID: true, Containers: make([]corev1.Container, 1)}, Status: corev1.PodStatus{Phase: corev1.PodRunning}}}
 	}
 	return f
 }

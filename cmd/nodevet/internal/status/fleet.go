@@ -72,7 +72,7 @@ func (f *Fleet) Pods() kube.Observer[*corev1.Pod] {
 	}
 	return kube.Observer[*corev1.Pod]{
 		Changed: func(key string, pod *corev1.Pod) {
-			pod.Spec, pod.ManagedFields = corev1.PodSpec{NodeName: pod.Spec.NodeName}, nil
+			pod.Spec, pod.ManagedFields = corev1.PodSpec{NodeName: pod.Spec.NodeName, HostPID: pod.Spec.HostPID, SecurityContext: pod.Spec.SecurityContext}, nil
 			f.locked(func() { touch(pod); f.pods[key] = pod })
 		},
 		Gone:   func(key string) { f.locked(func() { touch(f.pods[key]); delete(f.pods, key) }) },

@@ -106,7 +106,7 @@ func TestAFleetFollowsNodesPodsAndTheClock(t *testing.T) {
 		}
 	}
 	for _, name := range []string{"a", "b", "other"} {
-		pod := &corev1.Pod{Spec: corev1.PodSpec{NodeName: name}}
+		pod := &corev1.Pod{Spec: corev1.PodSpec{NodeName: name, HostPID: true}}
 		pod.Labels = kube.AgentLabels
 		pods.Changed(name, pod)
 		nodes.Changed(name, nodeWith(name, findings.Findings{}))

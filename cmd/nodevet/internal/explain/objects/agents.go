@@ -3,12 +3,9 @@ package objects
 import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"nodevet/agent/kube"
 )
-
-var agentSelector = labels.SelectorFromValidatedSet(kube.AgentLabels)
 
 // Agents is what the cluster knows of the agents' pods. The zero value knows nothing.
 type Agents struct {
@@ -20,7 +17,7 @@ type Agents struct {
 
 // Add keeps the state of a pod, if it is an agent's.
 func (a *Agents) Add(pod *corev1.Pod) {
-	if !agentSelector.Matches(labels.Set(pod.Labels)) || pod.Spec.NodeName == "" {
+	if !kube.IsAgent(pod) || pod.Spec.NodeName == "" {
 		return
 	}
 	slim := &corev1.Pod{
