@@ -33,10 +33,10 @@ func settingsOf(name string, lines ...string) description.Description {
 		key, value, _ := strings.Cut(line, "=")
 		section, name, _ := strings.Cut(key, " ")
 		s := description.Setting{Key: description.Key{Section: description.Section(section), Name: name}, Value: value}
-		if section == "kubelet" {
-			s.Source = "/var/lib/kubelet/config.yaml"
-		} else if value == "?" {
+		if value == "?" {
 			s.Unread = "permission denied"
+		} else if section == "kubelet" {
+			s.Source = "/var/lib/kubelet/config.yaml"
 		}
 		settings = append(settings, s)
 	}
@@ -96,6 +96,32 @@ func inOrder(text string, phrases []string) (found bool) {
 		}
 	}
 	return true
+}
+
+func TestDiffOfOneUnreadSetting(t *testing.T) {
+	const known, unread = "kubelet version=1.34.3", "kubelet version=?"
+	for name, c := range map[string]struct {
+		own, peers, onNode string
+		exit               cli.ExitStatus
+		says               string
+	}{
+		"on the node":           {unread, known, "", 3, "the kubelet version was not compared for w1: permission denied"},
+		"on its peers":          {known, unread, "", 3, "the kubelet version was not compared for "},
+		"on all":                {unread, unread, "", 3, "the kubelet version was not compared for w1"},
+		"the Node has it":       {unread, known, "v1.34.3+k3s1", 0, ""},
+		"the Node has another":  {unread, known, "v1.33.0", 1, "1.33.0"},
+		"Docker is not started": {"start docker=?", "start docker=?", "", 0, ""},
+	} {
+		nodes := []*fleetNode{describedNode("w1", c.own), describedNode("w2", c.peers), describedNode("w3", c.peers)}
+		for _, node := range nodes {
+			node.Status.NodeInfo.KubeletVersion = c.onNode
+		}
+		for _, args := range []string{"diff", "diff w1", "diff w1 w2"} {
+			if out, exit := runOnFleet(t, nodes, strings.Fields(args)...); exit != c.exit || !strings.Contains(out, c.says) || (out == "") != (c.says == "") {
+				t.Errorf("%s: %s: want %d and %q, got %d:\n%s", name, args, c.exit, c.says, exit, out)
+			}
+		}
+	}
 }
 
 func TestDiffUsesABoundedSample(t *testing.T) {

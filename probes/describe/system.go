@@ -163,7 +163,10 @@ func (r *Reader) size(ctx context.Context, s *sheet) {
 // mounts describes the filesystem under each of the daemons' directories, and those mounted directly inside them.
 func (r *Reader) mounts(ctx context.Context, s *sheet) {
 	settings := r.Kubelet.Look(ctx).Settings
-	dirs := map[string]string{"the kubelet's directory": settings.RootDir, "the pods' logs": settings.PodLogsDir, "the images": r.Runtime.ImageDir(ctx)}
+	dirs := map[string]string{"the kubelet's directory": settings.RootDir, "the pods' logs": settings.PodLogsDir}
+	if !r.Runtime.Absent() {
+		dirs["the images"] = r.Runtime.ImageDir(ctx)
+	}
 	if daemon := r.runs[description.Docker]; daemon != nil {
 		dirs["Docker's directory"] = daemon.answers[dockerRoot]
 	}

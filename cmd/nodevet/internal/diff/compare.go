@@ -123,14 +123,14 @@ func (d Difference) weight() int {
 	return d.Weight() + forChange
 }
 
-// doubts names the sections of a host that none of the peers can be compared in.
+// doubts names the settings of a host that none of the peers can be compared in.
 func (n *Norm) doubts(h *Host) (doubts []string) {
 	if len(n.peers) == 1 {
 		return n.peers[0].doubts()
 	}
-	for _, s := range n.peers[0].Settings {
-		if s.Name == "" && !h.Settings.Unread(s.Key) && n.agreementOn(s.Key).of == 0 {
-			doubts = append(doubts, "the "+string(s.Section)+" settings of its peers were not compared: "+s.Unread)
+	for _, s := range n.peers[0].gaps() {
+		if !h.Settings.Unread(s.Key) && n.agreementOn(s.Key).of == 0 {
+			doubts = append(doubts, notCompared(s, "its peers"))
 		}
 	}
 	return doubts

@@ -11,6 +11,7 @@ import (
 	"nodevet/agent/changes"
 	"nodevet/agent/findings"
 	"nodevet/probes/description"
+	"nodevet/probes/kubelet"
 	"nodevet/probes/words"
 )
 
@@ -33,6 +34,12 @@ func OfNode(node *corev1.Node, now time.Time) (*Host, error) {
 	if len(settings) == 0 {
 		return nil, cmp.Or(err, errors.New("its agent has stored no description: it is of an older release, or the findings fill the annotation"))
 	}
+	// The agent learns the kubelet's version from the Node, and may have described the host before that.
+	if own := settings.Find(description.Key{Section: description.Kubelet, Name: description.Version}); own != nil && own.Unread != "" {
+		if version, _ := kubelet.ParseVersion(node.Status.NodeInfo.KubeletVersion); version.Known() {
+			own.Value, own.Unread = version.String(), ""
+		}
+	}
 	h := &Host{Name: node.Name, Settings: settings, Changes: changes.Printable(stored.Changes)}
 	if stored.Stale(now) {
 		h.Silent = stored.Time
@@ -45,12 +52,27 @@ func (h *Host) doubts() (doubts []string) {
 	if !h.Silent.IsZero() {
 		doubts = append(doubts, "the agent of "+h.Name+" is silent, so its settings are those of "+words.Moment(h.Silent))
 	}
-	for _, s := range h.Settings {
-		if s.Name == "" {
-			doubts = append(doubts, "the "+string(s.Section)+" settings of "+h.Name+" were not compared: "+s.Unread)
-		}
+	for _, s := range h.gaps() {
+		doubts = append(doubts, notCompared(s, h.Name))
 	}
 	return doubts
+}
+
+// gaps returns the sections that could not be read, and the other such settings that could make a difference.
+func (h *Host) gaps() (gaps []description.Setting) {
+	for _, s := range h.Settings {
+		if s.Name == "" || s.Unread != "" && !s.Own() && !s.Minor() && !h.Settings.Unread(description.Key{Section: s.Section}) {
+			gaps = append(gaps, s)
+		}
+	}
+	return gaps
+}
+
+func notCompared(s description.Setting, whose string) string {
+	if s.Name == "" {
+		return "the " + string(s.Section) + " settings of " + whose + " were not compared: " + s.Unread
+	}
+	return "the " + s.Key.String() + " was not compared for " + whose + ": " + s.Unread
 }
 
 // changedAt returns when a setting last changed, if the history has that.

@@ -121,7 +121,7 @@ func (f *Fleet) Add(node *corev1.Node) {
 		f.groups[group] = map[string]*corev1.Node{}
 	}
 	slim := &corev1.Node{}
-	slim.Name, slim.Annotations = node.Name, node.Annotations
+	slim.Name, slim.Annotations, slim.Status.NodeInfo.KubeletVersion = node.Name, node.Annotations, node.Status.NodeInfo.KubeletVersion
 	f.groups[group][node.Name] = slim
 }
 
