@@ -114,14 +114,14 @@ func (s *subject) uncreatable(c container) *cause {
 func (s *subject) blameRuntime(c *cause, said string) {
 	if fault := s.nodeFault(signature.Container, said); fault != nil {
 		c.Brief = cmp.Or(fault.brief, c.Brief)
-		s.addAgentFinding(c).advise("%s", fault.remedy)
+		s.addAgentFinding(c, ofRuntime).advise("%s", fault.remedy)
 		return
 	}
 	if other := s.startedSince(); other != nil {
 		c.say("the node has started %s since, so the cause is likely to be in this pod", other.ID).do(s.edit("correct the setting that the message names"))
 		return
 	}
-	s.addAgentFinding(c).advise("correct what the message names; if other pods fail there too, run `nodevet check` on %s", s.nodeName())
+	s.addAgentFinding(c, ofRuntime).advise("correct what the message names; if other pods fail there too, run `nodevet check` on %s", s.nodeName())
 }
 
 func (s *subject) crashing(c container) *cause {
@@ -187,7 +187,7 @@ func (s *subject) outOfMemory(found *cause, c container) bool {
 	case s.Pod.Workload.Detail == objects.StatusOnly:
 		found.do(s.edit("raise its memory limit, or make it use less"))
 	default:
-		s.addAgentFinding(found.say("it has no memory limit, so the node itself ran out")).do(s.edit("request the memory that %s needs, so that it gets a node that has it", c.noun()))
+		s.addAgentFinding(found.say("it has no memory limit, so the node itself ran out"), ofMemory).do(s.edit("request the memory that %s needs, so that it gets a node that has it", c.noun()))
 	}
 	return true
 }
@@ -241,7 +241,7 @@ func (s *subject) lostSandbox(found *cause, c container) bool {
 		return true
 	}
 	found.Brief = "its sandbox keeps being replaced"
-	s.addAgentFinding(found.say("its sandbox has died %d times, which stops every container in it", event.Count)).
+	s.addAgentFinding(found.say("its sandbox has died %d times, which stops every container in it", event.Count), ofRuntime).
 		advise("run `nodevet check` on %s; the usual cause is that the kubelet and the runtime use different cgroup drivers", s.nodeName())
 	return true
 }

@@ -117,7 +117,7 @@ func (s *subject) notStopped() *cause {
 		if volume, driver := s.remoteVolume(); volume != "" {
 			c.Brief = "its volume " + volume + " has probably not been unmounted"
 			if c.say("its containers have ended, and the kubelet keeps a pod until its volumes are unmounted"); !s.blameDriver(c, driver) {
-				s.addAgentFinding(c).advise("search the kubelet's log on %s for UnmountVolume; a server that does not answer, or a process that has the volume open, holds it", s.nodeName())
+				s.addAgentFinding(c, ofVolumes).advise("search the kubelet's log on %s for UnmountVolume; a server that does not answer, or a process that has the volume open, holds it", s.nodeName())
 			}
 			return c
 		}
@@ -125,7 +125,7 @@ func (s *subject) notStopped() *cause {
 	if s.Pod.Workload.Detail == objects.Described {
 		c.run("`kubectl describe` does not show finalizers, so give -f the output of this command", s.kubectl("get", "nodes,pods,events", "-o", "json"))
 	}
-	return s.addAgentFinding(c).advise("run `nodevet check` on %s; the usual causes are a hung container runtime and a volume that cannot be unmounted", s.nodeName())
+	return s.addAgentFinding(c, ofStopping).advise("run `nodevet check` on %s; the usual causes are a hung container runtime and a volume that cannot be unmounted", s.nodeName())
 }
 
 func (s *subject) unkillable(c *cause, failure *objects.Event) *cause {
@@ -133,12 +133,12 @@ func (s *subject) unkillable(c *cause, failure *objects.Event) *cause {
 	if mentions(failure.Message, "network", "cni") {
 		c.Brief = "the network plugin cannot remove its sandbox"
 		if !s.blameNetworkPlugin(c) {
-			s.addAgentFinding(c).advise("repair the network plugin on %s; the kubelet then tries again by itself", s.nodeName())
+			s.addAgentFinding(c, ofPodNetwork).advise("repair the network plugin on %s; the kubelet then tries again by itself", s.nodeName())
 		}
 		return c
 	}
 	c.Brief = "the runtime cannot stop it"
-	return s.addAgentFinding(c).advise("run `nodevet check` on %s: either its runtime hangs, or a process of the pod waits for a disk or a mount and cannot be killed", s.nodeName())
+	return s.addAgentFinding(c, ofStopping).advise("run `nodevet check` on %s: either its runtime hangs, or a process of the pod waits for a disk or a mount and cannot be killed", s.nodeName())
 }
 
 // remoteVolume returns a volume of the pod that can refuse to be unmounted, and its CSI driver if that is known.

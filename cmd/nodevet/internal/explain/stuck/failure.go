@@ -80,11 +80,19 @@ func (s *subject) evicted(c *cause) {
 		return
 	}
 	scarce := strings.ToLower(match[1] + match[2])
-	noun := cmp.Or(map[string]string{"memory": "memory", "pid": "process ids", "pids": "process ids", "inodes": "inodes"}[scarce], "disk space")
+	noun, among := "disk space", ofDisk
+	switch scarce {
+	case "memory":
+		noun, among = scarce, ofMemory
+	case "pid", "pids":
+		noun, among = "process ids", ofPIDs
+	case "inodes":
+		noun = scarce
+	}
 	if c.Brief += " when its node ran short of " + noun; match[2] != "" {
 		c.Brief = "its node refused it, being short of " + noun
 	}
-	s.addAgentFinding(s.sayReplacement(c))
+	s.addAgentFinding(s.sayReplacement(c), among)
 	if use := overRequest.FindStringSubmatch(message); use != nil && scarce == "memory" {
 		c.do(s.edit("request the memory that container %s uses (%s, not %s), since the kubelet first evicts pods that use more than they request", use[1], use[2], use[3]))
 	}

@@ -104,7 +104,7 @@ func (s *subject) advisePull(c *cause, fault pullFault, image string) {
 		s.adviseCredentials(c, registry, peers)
 	case pullNoSpace:
 		c.Brief += ", since the node's disk is full"
-		s.addAgentFinding(c).advise("free or add disk space for images on %s", node)
+		s.addAgentFinding(c, ofDisk).advise("free or add disk space for images on %s", node)
 	case pullUntrusted:
 		c.Brief += ", since the node does not trust " + registry
 		blameNodeAlone(c, peers).advise("give the container runtime on %s the certificate authority of %s, or tell it that the registry uses plain HTTP; behind a proxy that inspects TLS, it needs the proxy's", node, registry)
@@ -113,10 +113,10 @@ func (s *subject) advisePull(c *cause, fault pullFault, image string) {
 		if len(peers) == 0 {
 			peers = s.elsewhere(func(t *objects.Tenant) bool { return s.pulledSince(t, registry) })
 		}
-		s.addAgentFinding(blameNodeAlone(c, peers)).advise("check the name %s, and the DNS, route and proxy that the container runtime on %s uses to reach it", registry, node)
+		s.addAgentFinding(blameNodeAlone(c, peers), ofPulling).advise("check the name %s, and the DNS, route and proxy that the container runtime on %s uses to reach it", registry, node)
 	default:
 		if len(peers) > 0 {
-			s.addAgentFinding(blameNodeAlone(c, peers)).advise("compare the container runtime's settings on %s with those on %s", node, peers[0].node)
+			s.addAgentFinding(blameNodeAlone(c, peers), ofPulling).advise("compare the container runtime's settings on %s with those on %s", node, peers[0].node)
 		} else if !s.askForEvents(c) {
 			c.do(s.edit("check the image's name and tag, and the pod's imagePullSecrets"))
 		}

@@ -2,8 +2,6 @@ package stuck
 
 import (
 	"cmp"
-	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,7 +11,6 @@ import (
 	"nodevet/cmd/nodevet/internal/explain/filter"
 	"nodevet/cmd/nodevet/internal/explain/kubectl"
 	"nodevet/cmd/nodevet/internal/explain/objects"
-	"nodevet/probes/health"
 )
 
 type nodeState int
@@ -99,22 +96,6 @@ func outOfService(node string) kubectl.Step {
 		Text:     "only once " + node + " is known to be switched off, declare it out of service, which frees its pods and volumes. Do not force anything while it may still run, or two copies may write to one volume",
 		Commands: []string{kubectl.Command("", "taint", "node", node, corev1.TaintNodeOutOfService+"=nodeshutdown:NoExecute")},
 	}
-}
-
-// addAgentFinding adds the failure that the node's agent reports. Call it before any other remedy is added.
-func (s *subject) addAgentFinding(c *cause) *cause {
-	if s.node == nil || s.node.Agent == nil || s.node.Agent.Stale {
-		return c
-	}
-	checks := s.node.Agent.Checks
-	if i := slices.IndexFunc(checks, func(f findings.Finding) bool {
-		return f.Status == health.Fail && f.CausedBy == "" && !strings.HasPrefix(string(f.ID), "reboot.") // That is about the future.
-	}); i >= 0 {
-		if c.say("on %s the agent's check %s fails: %s", s.node.Name, checks[i].ID, checks[i].Message); checks[i].Remedy != "" {
-			c.advise("on %s, %s", s.node.Name, checks[i].Remedy)
-		}
-	}
-	return c
 }
 
 // neighbour returns a pod on the same node that meets a condition, or nil.

@@ -64,7 +64,7 @@ func (s *subject) adviseOnProbe(found *cause, c container, failure *objects.Even
 		found.do(s.edit("correct the probe's command, or the file that it looks for"))
 	case mentions(said, "no route to host", "network is unreachable"):
 		if !s.blameNetworkPlugin(found) {
-			s.addAgentFinding(found).do(s.readNetworkPluginLog())
+			s.addAgentFinding(found, ofPodNetwork).do(s.readNetworkPluginLog())
 		}
 	case mentions(said, "timeout", "timed out", "deadline exceeded"):
 		found.do(s.edit("raise the probe's timeoutSeconds, or the container's CPU limit if that slows it down"))

@@ -46,8 +46,9 @@ func (s *subject) noSandbox(event *objects.Event) *cause {
 	}
 	fault := cmp.Or(match(sandboxFaults, event.Message), s.nodeFault(signature.Sandbox, event.Message))
 	network := event.Reason == "NetworkNotReady" || mentions(event.Message, "network", "cni") && !mentions(event.Message, "image")
+	among := ofRuntime
 	if network {
-		c.Brief = "the network plugin cannot set up its sandbox"
+		c.Brief, among = "the network plugin cannot set up its sandbox", ofPodNetwork
 	}
 	if fault != nil {
 		c.Brief = cmp.Or(fault.brief, c.Brief)
@@ -59,7 +60,7 @@ func (s *subject) noSandbox(event *objects.Event) *cause {
 	case network && s.blameNetworkPlugin(c):
 		return c
 	}
-	switch s.addAgentFinding(c); {
+	switch s.addAgentFinding(c, among); {
 	case fault != nil:
 		return c.advise("%s", s.fill(fault.remedy))
 	case network:
@@ -119,5 +120,5 @@ func (s *subject) notStarted() []*cause {
 	case len(p.Status.ContainerStatuses) == 0:
 		c.say("the kubelet has not reported on it")
 	}
-	return s.addAgentFinding(c).advise("if it stays so, run `nodevet check` on %s", s.nodeName()).alone()
+	return s.addAgentFinding(c, ofAnyStep).advise("if it stays so, run `nodevet check` on %s", s.nodeName()).alone()
 }

@@ -76,9 +76,9 @@ func (s *subject) volumes() []*cause {
 		c.run("read the log of the CSI driver's controller, which attaches volumes, and look at the disk's state in the storage system", kubectl.Command("", "get", "volumeattachments"))
 	case unmounted != nil && mentions(event.Message, "timed out", "timeout", "deadline exceeded"):
 		c.Brief = "its volume " + unmounted[1] + " is not mounted"
-		s.addAgentFinding(c.say("that says only that the kubelet has given up waiting")).advise("search the kubelet's log on %s for %s, where it gives the reason", s.nodeName(), unmounted[1])
+		s.addAgentFinding(c.say("that says only that the kubelet has given up waiting"), ofVolumes).advise("search the kubelet's log on %s for %s, where it gives the reason", s.nodeName(), unmounted[1])
 	default:
-		s.addAgentFinding(c).do(s.readDriverLog(driver))
+		s.addAgentFinding(c, ofVolumes).do(s.readDriverLog(driver))
 	}
 	return c.alone()
 }
