@@ -154,7 +154,7 @@ func (f bundleFile) save(cmd *cobra.Command, b *bundle.Bundle) error {
 	if f.taken() {
 		return fmt.Errorf("%s appeared while the bundle was being collected, and is left as it is", path)
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	file, err := createPrivate(path)
 	if err == nil {
 		err = errors.Join(b.Write(file), file.Close())
 		if info, statErr := os.Lstat(path); err != nil && statErr == nil && info.Mode().IsRegular() {
@@ -170,4 +170,15 @@ func (f bundleFile) save(cmd *cobra.Command, b *bundle.Bundle) error {
 		cmd.PrintErrf("Its not-collected.txt lists %s.\n", words.Count(len(b.Missing), "gap"))
 	}
 	return nil
+}
+
+// createPrivate also closes to others a file that exists, which would keep its mode. A pipe or a device is left as it is.
+func createPrivate(path string) (*os.File, error) {
+	const private = 0o600
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Mode().Perm() != private {
+		if err := os.Chmod(path, private); err != nil {
+			return nil, err
+		}
+	}
+	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, private)
 }

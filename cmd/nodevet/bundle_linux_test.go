@@ -65,9 +65,15 @@ func TestABundleReplacesNoEvidenceUnlessForced(t *testing.T) {
 	}{{earlier, "--force=false", cli.ExitUsage}, {earlier, "--force", cli.ExitOK}, {"", "--force=false", cli.ExitOK}} {
 		var out bytes.Buffer
 		file := saveFile(t, filepath.Join(t.TempDir(), "b.tar.gz"), c.content)
+		if err := os.Chmod(file, 0o644); err != nil {
+			t.Fatal(err)
+		}
 		agent := httptest.NewServer(http.NotFoundHandler())
 		exit := run(t.Context(), []string{"bundle", file, c.flag, "--host-root", t.TempDir(), "--only", "swap", "--listen", agent.Listener.Addr().String()}, nil, &out, &out)
 		agent.Close()
+		if info, err := os.Stat(file); err != nil || (info.Mode().Perm() == 0o600) != (c.want == cli.ExitOK) {
+			t.Errorf("%+v: only a file that is written must become private: %v, %v", c, info, err)
+		}
 		now, _ := os.ReadFile(file)
 		if refused := c.want == cli.ExitUsage; exit != c.want || (string(now) == c.content) != refused || strings.Contains(out.String(), "--force") != refused {
 			t.Errorf("%+v: exit status %d: %s", c, exit, &out)
