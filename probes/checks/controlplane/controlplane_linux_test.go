@@ -2,6 +2,7 @@ package controlplane
 
 import (
 	"encoding/binary"
+	"hash/fnv"
 	"os"
 	"strings"
 	"testing"
@@ -40,6 +41,10 @@ func database(dir string, mebibytes uint64) files {
 		binary.NativeEndian.PutUint32(file[i*4096+16:], 0xed0cdaed)
 		binary.NativeEndian.PutUint32(file[i*4096+24:], 4096)
 		binary.NativeEndian.PutUint64(file[i*4096+56:], pages)
+		binary.NativeEndian.PutUint64(file[i*4096+64:], uint64(i))
+		sum := fnv.New64a()
+		sum.Write(file[i*4096+16:][:56])
+		binary.NativeEndian.PutUint64(file[i*4096+72:], sum.Sum64())
 	}
 	return files{dir + "/member/snap/db": string(file)}
 }

@@ -3,9 +3,7 @@ package controlplane
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
 	"errors"
-	"io"
 	"io/fs"
 	"path"
 	"slices"
@@ -14,6 +12,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"nodevet/probes/bolt"
 	"nodevet/probes/cgroup"
 	"nodevet/probes/health"
 	"nodevet/probes/host"
@@ -165,7 +164,7 @@ func judgeDatabase(h *host.Host, m member) health.Result {
 		return health.Unreadable("etcd's database", err)
 	}
 	defer file.Close()
-	size := cmp.Or(boltSize(file), info.Size())
+	size := cmp.Or(bolt.Size(file), info.Size())
 	facts := health.Facts{Path: m.database(), Value: &size}
 	if m.quota < 0 {
 		return health.Passed("etcd's database %s has %s, and no quota", m.database(), words.Bytes(size)).WithFacts(facts)
@@ -183,19 +182,4 @@ func judgeDatabase(h *host.Host, m member) health.Result {
 	default:
 		return health.Passed("etcd's database %s", figures).WithFacts(facts)
 	}
-}
-
-// boltSize is the size that etcd holds against its quota, or 0. The file itself grows ahead of that, by up to 16 MiB.
-func boltSize(file io.ReaderAt) int64 {
-	const magic, magicAt, pageSizeAt, pagesAt = 0xed0cdaed, 16, 24, 56
-	var header [pagesAt + 8]byte
-	var pageSize, pages uint64
-	// Its two headers are written in turn, and the number of pages never falls.
-	for range 2 {
-		if _, err := file.ReadAt(header[:], int64(pageSize)); err != nil || binary.NativeEndian.Uint32(header[magicAt:]) != magic {
-			break
-		}
-		pageSize, pages = uint64(binary.NativeEndian.Uint32(header[pageSizeAt:])), max(pages, binary.NativeEndian.Uint64(header[pagesAt:]))
-	}
-	return int64(pageSize * pages)
 }
