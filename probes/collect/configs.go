@@ -11,6 +11,7 @@ import (
 
 	"nodevet/probes/host"
 	"nodevet/probes/logs"
+	"nodevet/probes/words/lazy"
 )
 
 const (
@@ -21,7 +22,7 @@ const (
 
 var (
 	errCredentials = errors.New("it holds credentials, or is in a pod's volume")
-	ofKubeconfig   = lazy(`(?m)PRIVATE KEY-----|^\s*"?(current-context|client-key-data)"?:`)
+	ofKubeconfig   = lazy.Regexp(`(?m)PRIVATE KEY-----|^\s*"?(current-context|client-key-data)"?:`)
 )
 
 // usualConfigs leaves out the files that exist to hold registries' passwords, such as registries.yaml and hosts.toml.

@@ -1,31 +1,27 @@
 package collect
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"nodevet/probes/words"
+	"nodevet/probes/words/lazy"
 	"nodevet/probes/words/redact"
 )
-
-func lazy(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
 
 // A log has to stay readable, so only what looks like a secret is masked there. In a config, whatever might hold one is.
 var (
 	// plainVariable names the variables whose values are kept. Any other can hold anything.
-	plainVariable = lazy(`(?i)^(\w+_proxy|\w*(args|opts|options|flags)|path|lang|go(gc|memlimit|maxprocs|debug)|(k3s|rke2)_(url|node_name))$`)
+	plainVariable = lazy.Regexp(`(?i)^(\w+_proxy|\w*(args|opts|options|flags)|path|lang|go(gc|memlimit|maxprocs|debug)|(k3s|rke2)_(url|node_name))$`)
 
-	setting     = lazy(`^([\s-]*)((?:\S*"\.)?["']?([\w./-]+)["']?\s*(?::\s|:$|=)\s*)(.*)$`)
-	inlineTable = lazy(`[{,]\s*["']?([\w./-]+)["']?\s*[:=]`)
-	tomlTable   = lazy(`^\s*\[.*\.(auths?|headers?)\s*\]\s*#?$`)
+	setting     = lazy.Regexp(`^([\s-]*)((?:\S*"\.)?["']?([\w./-]+)["']?\s*(?::\s|:$|=)\s*)(.*)$`)
+	inlineTable = lazy.Regexp(`[{,]\s*["']?([\w./-]+)["']?\s*[:=]`)
+	tomlTable   = lazy.Regexp(`^\s*\[.*\.(auths?|headers?)\s*\]\s*#?$`)
 	// flagWithValue allows for quotes and continued lines, as k3s's installer writes them.
-	flagWithValue = lazy(`((?:^|[\s"'=])--?([\w-]+)(?:=|["']?(?:[ \t]|\\?\n)+))('[^'\n]*'|"[^"\n]*"|[^\s"'\\-]\S*)?`)
-	urlPassword   = lazy(`://[^\s/:"]*:(\S+)@`)
-	keyBody       = lazy(`^\s*[A-Za-z0-9+/]{60,}={0,2}\s*$`)
+	flagWithValue = lazy.Regexp(`((?:^|[\s"'=])--?([\w-]+)(?:=|["']?(?:[ \t]|\\?\n)+))('[^'\n]*'|"[^"\n]*"|[^\s"'\\-]\S*)?`)
+	urlPassword   = lazy.Regexp(`://[^\s/:"]*:(\S+)@`)
+	keyBody       = lazy.Regexp(`^\s*[A-Za-z0-9+/]{60,}={0,2}\s*$`)
 )
 
 // secrets masks configs, and remembers what it masked, since a log may repeat a password with nothing to mark it as one.

@@ -1,11 +1,10 @@
 package logs
 
 import (
-	"regexp"
 	"strings"
-	"sync"
 
 	"nodevet/probes/words"
+	"nodevet/probes/words/lazy"
 	"nodevet/probes/words/redact"
 )
 
@@ -13,9 +12,9 @@ import (
 const maxQuote = 520
 
 var (
-	rpcPrefix = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`rpc error: code = \w+ desc = `) })
-	figures   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b(?:0x)?[0-9a-f]*\d[0-9a-f-]*|\d+`) })
-	longID    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b([0-9a-f]{12})[0-9a-f]{52}\b`) })
+	rpcPrefix = lazy.Regexp(`rpc error: code = \w+ desc = `)
+	figures   = lazy.Regexp(`\b(?:0x)?[0-9a-f]*\d[0-9a-f-]*|\d+`)
+	longID    = lazy.Regexp(`\b([0-9a-f]{12})[0-9a-f]{52}\b`)
 )
 
 // Quote is the one way to show a daemon's message: as a bounded line with no secret, no pod's data and no control code.

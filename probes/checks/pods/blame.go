@@ -6,6 +6,7 @@ import (
 
 	"nodevet/probes/logs"
 	"nodevet/probes/logs/signature"
+	"nodevet/probes/words/lazy"
 )
 
 // owner is who chooses a pod's spec.
@@ -90,7 +91,7 @@ func blame(standing []failure) verdict {
 	return strongest
 }
 
-var registry = pattern(`(?:Head|Get) "?https?://([^/"]+)`)
+var registry = lazy.Regexp(`(?:Head|Get) "?https?://([^/"]+)`)
 
 func blameAlike(alike []failure) verdict {
 	proven := filter(alike, func(f failure) bool { return f.verified && !f.alsoOwnFault })
@@ -125,7 +126,7 @@ func workloads(failures []failure) int {
 	return len(distinct(failures, func(f failure) string { return workloadOf(f.pod) }))
 }
 
-var nameLike = pattern(`[A-Za-z0-9][A-Za-z0-9.-]*`)
+var nameLike = lazy.Regexp(`[A-Za-z0-9][A-Za-z0-9.-]*`)
 
 // kindOf is the same for every pod that has one error.
 func kindOf(a attempt, m signature.Match) string {

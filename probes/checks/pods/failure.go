@@ -1,13 +1,12 @@
 package pods
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 
 	"nodevet/probes/logs"
 	"nodevet/probes/logs/signature"
+	"nodevet/probes/words/lazy"
 )
 
 // attempt is one failure of one pod, as a log has it.
@@ -21,23 +20,19 @@ type attempt struct {
 	err string
 }
 
-func pattern(text string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
-}
-
 // These are anchored, since a pod can put any words further on in a line.
 var (
 	// Before 1.21 the kubelet logged sentences and not keys.
-	oldSync    = pattern(`^Error syncing pod \S+ \("([^_"]+)_([^("]+)\(([^)]+)\)"\), skipping: (.*)`)
-	syncReason = pattern(`^(?:\[|, )?failed to "\w+" for "[^"]*" with (\w+): `)
+	oldSync    = lazy.Regexp(`^Error syncing pod \S+ \("([^_"]+)_([^("]+)\(([^)]+)\)"\), skipping: (.*)`)
+	syncReason = lazy.Regexp(`^(?:\[|, )?failed to "\w+" for "[^"]*" with (\w+): `)
 	// A pod's directories and cgroup are made before its sandbox.
-	podSetup  = pattern(`^(?:failed to ensure that the pod: |error making pod data directories|mkdir )`)
-	operation = pattern(`^Operation for ".*?" failed\. [^"]*?Error: (.*)`)
-	volumeOp  = pattern(`^(\w+)(?:\.\w+)* failed for volume "([^"]*)" \(UniqueName: "([^"]*)"\)(?: pod "([^"]*)" \(UID: "([^"]+)"\)| on node "[^"]*") : (.*)`)
-	inMemory  = pattern(`^kubernetes\.io/(?:projected|secret|downward-api)/`)
+	podSetup  = lazy.Regexp(`^(?:failed to ensure that the pod: |error making pod data directories|mkdir )`)
+	operation = lazy.Regexp(`^Operation for ".*?" failed\. [^"]*?Error: (.*)`)
+	volumeOp  = lazy.Regexp(`^(\w+)(?:\.\w+)* failed for volume "([^"]*)" \(UniqueName: "([^"]*)"\)(?: pod "([^"]*)" \(UID: "([^"]+)"\)| on node "[^"]*") : (.*)`)
+	inMemory  = lazy.Regexp(`^kubernetes\.io/(?:projected|secret|downward-api)/`)
 	// containerd 1 writes &PodSandboxMetadata{Name:a,Uid:b,Namespace:c,...}, and containerd 2 may write name:"a" uid:"b".
-	sandboxRun = pattern(`(?i)^RunPodSandbox for \S*?name:"?([\w.-]+)"?[, ]+uid:"?([\w-]+)"?[, ]+namespace:"?([\w-]+)`)
-	validUID   = pattern(`^[\w-]+$`)
+	sandboxRun = lazy.Regexp(`(?i)^RunPodSandbox for \S*?name:"?([\w.-]+)"?[, ]+uid:"?([\w-]+)"?[, ]+namespace:"?([\w-]+)`)
+	validUID   = lazy.Regexp(`^[\w-]+$`)
 )
 
 // stageOf leaves out the reasons that are always the workload's, such as CrashLoopBackOff and CreateContainerConfigError.

@@ -11,6 +11,7 @@ import (
 	"nodevet/probes/logs"
 	"nodevet/probes/logs/signature"
 	"nodevet/probes/words"
+	"nodevet/probes/words/lazy"
 )
 
 const (
@@ -127,7 +128,7 @@ func (h *history) readKubelet(line logs.Line, verified bool) (mattered bool) {
 }
 
 // scopeNotice is what systemd-run says before mount does.
-var scopeNotice = pattern(`Running scope as unit:? \S+`)
+var scopeNotice = lazy.Regexp(`Running scope as unit:? \S+`)
 
 // addOutput takes a line of mount's own words, which say more than its exit status, and cannot change whose fault it is.
 func (h *history) addOutput(line string) {
@@ -205,7 +206,7 @@ func (h *history) add(f *failure, at time.Time) {
 }
 
 // wrapping only repeats the pod's name.
-var wrapping = pattern(`^(?:Failed to create sandbox|CreatePodSandbox) for pod "[^"]*"(?: failed)?: `)
+var wrapping = lazy.Regexp(`^(?:Failed to create sandbox|CreatePodSandbox) for pod "[^"]*"(?: failed)?: `)
 
 func (h *history) tableOf(f *failure) table {
 	switch {

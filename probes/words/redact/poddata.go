@@ -1,17 +1,14 @@
 package redact
 
 import (
-	"regexp"
 	"strings"
 	"sync"
+
+	"nodevet/probes/words/lazy"
 )
 
 // A daemon that fails to run a container repeats what it was given: a variable, a command, what a hook printed. Any of
 // these can be a Secret under any name, so they are known by where they stand in a message, and not by their form.
-
-func lazy(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
 
 const anyQuote = `\\*["'` + "`]"
 
@@ -42,7 +39,7 @@ var dataStarts = sync.OnceValue(func() []rule {
 
 var (
 	// outcome is all that is kept from after a pod's data.
-	outcome = lazy(`(?i)\b(?:no such file or directory|permission denied|operation not permitted|invalid argument|(?:is|not) a directory|` +
+	outcome = lazy.Regexp(`(?i)\b(?:no such file or directory|permission denied|operation not permitted|invalid argument|(?:is|not) a directory|` +
 		`exec format error|argument list too long|file name too long|input/output error|read-only file system|no space left on device|` +
 		`cannot allocate memory|too many open files|resource temporarily unavailable|connection refused|context deadline exceeded|` +
 		`(?:executable file )?not found in \$PATH|must not be an absolute path|The system cannot find the (?:file|path) specified|Access is denied)`)
@@ -52,12 +49,12 @@ var (
 	containerStep = newRule(`(?i)OCI runtime|container (?:process|init|create|spec)|(?:creat|start|run)\w* ?container|shim task|response from daemon|`+
 		`\bhcs|\bexec(?:sync)?\b|\bhook|\bprobe|\benv(?:ironment)?\b|entrypoint`, "",
 		"oci runtime", "container", "shim task", "from daemon", "hcs", "exec", "hook", "probe", "env", "entrypoint")
-	openingQuote = lazy(`[\s=:,(\[{](` + anyQuote + `)[^\s,:)\]}]`)
+	openingQuote = lazy.Regexp(`[\s=:,(\[{](` + anyQuote + `)[^\s,:)\]}]`)
 	// These match what stands before a quote.
-	beforeMessage = lazy(`(?i)(?:\b(?:err|error|msg|message)(?:=|\\*": ?)|\bcaused |\bwith \w+: |\d\] )$`)
-	beforeName    = lazy(`(?i)(?:\w=|\w:|":|[{,]|\bexec: |\b(?:for|failed to|container|pod|sandbox|image|ref|reference|volume(?:mount)?|secret|configmap|namespace|name|id|` +
+	beforeMessage = lazy.Regexp(`(?i)(?:\b(?:err|error|msg|message)(?:=|\\*": ?)|\bcaused |\bwith \w+: |\d\] )$`)
+	beforeName    = lazy.Regexp(`(?i)(?:\w=|\w:|":|[{,]|\bexec: |\b(?:for|failed to|container|pod|sandbox|image|ref|reference|volume(?:mount)?|secret|configmap|namespace|name|id|` +
 		`unit|runtime|handler|binary|plugin|snapshot|task|network|mounting|at|user|group|profile|variable|driver|device|get|head|post|put) )$`)
-	hostName = lazy(`^(?:[0-9a-f]{64}$|/(?:var|run|etc|proc|sys|dev|usr|opt)/)`)
+	hostName = lazy.Regexp(`^(?:[0-9a-f]{64}$|/(?:var|run|etc|proc|sys|dev|usr|opt)/)`)
 )
 
 // Log masks a daemon's message: its tokens and passwords, and whatever can be a pod's environment, arguments or output.
@@ -173,7 +170,7 @@ func quotedLength(text, opening string) (length int, closed bool) {
 	return len(text), false
 }
 
-var quotedVariable = lazy(`(?i)\b(?:environment|(?:set|put)?env)\b[^"\n]{0,80}?(\\*")[^\s="]+=`)
+var quotedVariable = lazy.Regexp(`(?i)\b(?:environment|(?:set|put)?env)\b[^"\n]{0,80}?(\\*")[^\s="]+=`)
 
 // maskVariables masks the value in the likes of `bad environment variable: "NAME=value"`, and keeps what follows.
 func maskVariables(text string) string {

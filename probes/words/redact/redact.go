@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"nodevet/probes/words/lazy"
 )
 
 // Mask stands where a secret was.
@@ -21,7 +23,7 @@ type rule struct {
 
 // newRule compiles its pattern on first use, since most agents never quote a log.
 func newRule(pattern, suffix string, hints ...string) rule {
-	return rule{hints, lazy(pattern), suffix}
+	return rule{hints, lazy.Regexp(pattern), suffix}
 }
 
 const (
