@@ -69,6 +69,8 @@ type Client struct {
 	info        system.Info
 	infoRead    time.Time
 	infoVersion string
+	// daemons ran when the info was read. A restart is how an engine's settings change.
+	daemons []host.Process
 }
 
 // NewClient returns a client for the given endpoint or, when that is empty, for the socket in the usual place.
@@ -128,7 +130,9 @@ func (c *Client) ask(ctx context.Context, endpoint string) (Engine, error) {
 		}
 		return Engine{}, err
 	}
-	if identity := version.Platform.Name + version.Version; identity != c.infoVersion || time.Since(c.infoRead) > infoMaxAge {
+	if identity := version.Platform.Name + version.Version; identity != c.infoVersion || time.Since(c.infoRead) > infoMaxAge || slices.ContainsFunc(c.daemons, c.hasEnded) {
+		c.infoRead = time.Time{}
+		c.daemons, _ = c.host.BestEffort().FindProcesses("dockerd")
 		if c.info, err = api.Info(ctx); err != nil {
 			return Engine{}, err
 		}
@@ -141,6 +145,11 @@ func (c *Client) ask(ctx context.Context, endpoint string) (Engine, error) {
 		RootDir: c.info.DockerRootDir, CgroupDriver: c.info.CgroupDriver,
 		HTTPProxy: words.WithoutCredentials(c.info.HTTPProxy), HTTPSProxy: words.WithoutCredentials(c.info.HTTPSProxy), NoProxy: c.info.NoProxy,
 	}, nil
+}
+
+func (c *Client) hasEnded(daemon host.Process) bool {
+	now, _ := c.host.BestEffort().Process(daemon.PID)
+	return !daemon.Is(now)
 }
 
 // localPort returns the port of a TCP endpoint on loopback.

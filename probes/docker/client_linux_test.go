@@ -2,8 +2,15 @@ package docker
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"nodevet/probes/distro"
 	"nodevet/probes/host/hosttest"
@@ -29,4 +36,29 @@ func TestASocketThatCouldNotBeLookedForIsNotRemembered(t *testing.T) {
 	if _, err := client.Engine(t.Context()); !errors.Is(whileDenied, fs.ErrPermission) || !errors.Is(err, ErrNoDocker) {
 		t.Errorf("got %v, then %v", whileDenied, err)
 	}
+}
+
+func TestTheInfoIsKeptOnlyUntilTheEngineRestarts(t *testing.T) {
+	var asked atomic.Int64
+	engine := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, "/info") {
+			asked.Add(1)
+		}
+		fmt.Fprintf(w, `{"Version": "28.0.0", "DockerRootDir": "/root%d"}`, asked.Load())
+	}))
+	defer engine.Close()
+	t.Setenv("DOCKER_CERT_PATH", "")
+	h := hosttest.New(t, hosttest.Process(20, time.Hour, "dockerd"))
+	client, err := NewClient(h.Host, distro.Docker{}, engine.Listener.Addr().String())
+	hosttest.Must(t, err)
+	expect := func(root string) {
+		t.Helper()
+		if got, err := client.Engine(t.Context()); err != nil || got.RootDir != root {
+			t.Errorf("got %q and %v, want %q", got.RootDir, err, root)
+		}
+	}
+	expect("/root1")
+	expect("/root1")
+	hosttest.Must(t, os.Remove(h.Prepare("/proc/20/stat")))
+	expect("/root2")
 }
