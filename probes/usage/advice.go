@@ -8,6 +8,7 @@ import (
 
 // adviceFor returns the step that fits the largest consumer that someone can act on.
 // It never says to delete a file: any directory may be the runtime's, the kubelet's or a database's.
+// Nor does it say to cap a unit: the runtime's holds every pod's shim, and any may be the one that runs the kubelet.
 func adviceFor(area health.Area, usage *health.Usage) string {
 	for _, consumer := range usage.Consumers[:min(named, len(usage.Consumers))] {
 		if !significant(consumer.Amount, usage) {
@@ -33,8 +34,6 @@ func stepFor(area health.Area, unit health.Unit, c health.Consumer) string {
 		return diskStep(c.Kind, part.Kind)
 	case unit == health.Bytes:
 		return memoryStep(c.Kind, part.Kind)
-	case unit == health.Tasks && c.Kind == health.ConsumerUnit:
-		return "restart it, and set TasksMax on the unit"
 	case unit == health.Tasks:
 		return "restart it, and find what leaks its threads or processes"
 	default:
@@ -74,8 +73,6 @@ func memoryStep(kind health.ConsumerKind, part health.PartKind) string {
 		return "give its workload a memory limit, or lower the one that it has"
 	case kind == health.ConsumerTmpfs, part == health.PartTmpfs:
 		return "files in a tmpfs take memory, so find what writes them and limit the mount's size"
-	case kind == health.ConsumerUnit:
-		return "restart it if it leaks, and set MemoryMax on the unit or count it in the kubelet's systemReserved"
 	default:
 		return "restart it if it leaks, or count it in the kubelet's systemReserved"
 	}
