@@ -100,7 +100,7 @@ func (s *subject) uncreatable(c container) *cause {
 	found := newCause(filter.KindContainer, c.Name, c.its()+" cannot be started").
 		say("%s", strings.TrimSuffix(fmt.Sprintf("%s has %s: %s", c.noun(), waiting.Reason, objects.Excerpt(said)), ": "))
 	switch {
-	case s.blameOwnSpec(found, waiting.Reason+" "+said, &c):
+	case s.blameOwnSpec(found, waiting.Reason, said, &c):
 	case said == "" && s.askForEvents(found):
 	case waiting.Reason == "CreateContainerConfigError": // The kubelet found it in the pod's own spec.
 		found.do(s.edit("correct the field that the message names"))
@@ -205,7 +205,7 @@ func (s *subject) failedToStart(found *cause, c container) bool {
 	} else {
 		return false
 	}
-	if found.Brief = c.its() + " cannot be started"; !s.blameOwnSpec(found, reason+" "+said, &c) {
+	if found.Brief = c.its() + " cannot be started"; !s.blameOwnSpec(found, reason, said, &c) {
 		s.blameRuntime(found, said)
 	}
 	return true

@@ -55,9 +55,14 @@ var specFaults = []fault{
 // eventPrefix is what the kubelet puts before an error in an Event, and not in its log.
 var eventPrefix = regexp.MustCompile(`^(?:\(combined from similar events\): )?(?:(?i:failed (?:to )?create pod sandbox)|Error): `)
 
-// nodeFault asks the table by which the agent reads the same errors. It returns nil if that has no remedy on the node.
+// signatureOf asks the table by which the agent reads the same errors.
+func signatureOf(step signature.Step, message string) signature.Match {
+	return signature.Find(step, eventPrefix.ReplaceAllString(message, ""))
+}
+
+// nodeFault returns nil if that table has no remedy on the node.
 func (s *subject) nodeFault(step signature.Step, message string) *fault {
-	m := signature.Find(step, eventPrefix.ReplaceAllString(message, ""))
+	m := signatureOf(step, message)
 	if m.Remedy == "" || m.Blame == signature.Workload {
 		return nil
 	}
@@ -124,9 +129,17 @@ func (s *subject) memoryLimit(c *container) *resource.Quantity {
 }
 
 // blameOwnSpec reports whether the pod's own spec is why the runtime refuses its sandbox, or one of its containers.
-func (s *subject) blameOwnSpec(found *cause, said string, c *container) bool {
+func (s *subject) blameOwnSpec(found *cause, reason, message string, c *container) bool {
 	const runtimeNeeds = 6 << 20 // What runc itself may take to start a process, and the least that Docker accepts.
-	limit := s.memoryLimit(c)
+	step := signature.Container
+	if c == nil {
+		step = signature.Sandbox
+	}
+	// The node's faults have many of the same words, such as those for a runc that is missing.
+	if signatureOf(step, message).Blame == signature.Node {
+		return false
+	}
+	limit, said := s.memoryLimit(c), reason+" "+message
 	fault := match(specFaults, said)
 	// With too little memory the runtime dies wherever it happens to be, so its words vary.
 	tooLow := limit != nil && limit.Value() < runtimeNeeds && fault == nil && !mentions(said, "network", "image", "configerror")

@@ -41,7 +41,7 @@ func (s *subject) noSandbox(event *objects.Event) *cause {
 		return e.Reason == event.Reason && !mentions(e.Message, "is reserved for", "already in use by") && !strings.HasSuffix(e.Message, "context deadline exceeded")
 	}), event)
 	c := newCause(filter.KindSandbox, event.Reason, "its sandbox cannot be created").say("it has no sandbox%s", event.Quote())
-	if s.blameOwnSpec(c, event.Message, nil) {
+	if s.blameOwnSpec(c, "", event.Message, nil) {
 		return c
 	}
 	fault := cmp.Or(match(sandboxFaults, event.Message), s.nodeFault(signature.Sandbox, event.Message))

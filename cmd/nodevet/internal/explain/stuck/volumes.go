@@ -52,7 +52,7 @@ func (s *subject) volumes() []*cause {
 		c.Brief = "a volume cannot be attached"
 	}
 	// A token or a Secret is written to memory, which counts against the pod's limit.
-	if mentions(event.Message, "no space left") && s.blameOwnSpec(c, "", nil) {
+	if mentions(event.Message, "no space left") && s.blameOwnSpec(c, "", "", nil) {
 		return c.alone()
 	}
 	volume, driver := s.volumeIn(event.Message), ""
