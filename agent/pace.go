@@ -41,6 +41,7 @@ func editsEvery(intervals config.Intervals) time.Duration { return 3 * intervals
 func (s *schedule) pause(j *job, result health.Result, trend assess.Trend) time.Duration {
 	every, fast, steady := interval(&j.Check, s.intervals), s.intervals.Fast.Duration, s.intervals.Steady.Duration
 	plunging := j.plunging(result)
+	j.applied = j.applied || result.Status != health.Skip
 	switch {
 	case j.Custom != nil && trend == assess.Settled: // A user's program runs no more often than they said.
 	case j.Custom != nil && trend == assess.Failing:
@@ -57,6 +58,8 @@ func (s *schedule) pause(j *job, result health.Result, trend assess.Trend) time.
 		every = min(every, fast)
 	case result.Status == health.Fail:
 		every = min(every, steady)
+	case !j.applied && j.Pace == health.Steady && time.Since(s.epoch) > editsEvery(s.intervals): // It is about something that this host lacks.
+		every = editsEvery(s.intervals)
 	case result.Status.IsProblem():
 		every = min(every, 3*steady)
 	}

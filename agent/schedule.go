@@ -41,6 +41,8 @@ type job struct {
 	wake, ran wait.Wakeup
 	// available is the signal's last reading, if the check measures one.
 	available int64
+	// applied is false while every run has been a skip.
+	applied bool
 }
 
 func newSchedule(all []health.Check, c *config.Config, edits func() uint64) *schedule {

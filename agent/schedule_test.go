@@ -182,3 +182,17 @@ func TestTheNextStartIsJudgedAgainWithinAMinuteOfAnEditAndSeldomOtherwise(t *tes
 		}
 	})
 }
+
+func TestOnlyACheckThatHasNeverAppliedIsSlowedDown(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := config.Default()
+		s := newSchedule([]health.Check{{Pace: health.Steady}, {Pace: health.Steady}}, &c, nil)
+		s.pause(s.jobs[1], health.Passed("fine"), assess.Settled)
+		time.Sleep(2 * editsEvery(c.Intervals))
+		for i, want := range []time.Duration{editsEvery(c.Intervals), c.Intervals.Steady.Duration} {
+			if got := s.pause(s.jobs[i], health.Skipped("absent"), assess.Settled); got != want {
+				t.Errorf("check %d pauses for %s, want %s", i, got, want)
+			}
+		}
+	})
+}

@@ -26,7 +26,7 @@ import (
 const (
 	// maxList is the kubelet's own limit on one answer.
 	maxList = 16 << 20
-	// maxAnswer is for the other calls, whose real answers are a few KiB. Some are made every 2 seconds.
+	// maxAnswer is for the other calls, whose real answers are a few KiB. Some are made every few seconds.
 	maxAnswer = 1 << 20
 )
 

@@ -26,13 +26,22 @@ type editWatch struct {
 	watches map[string]int32
 	fd      int
 	// blind marks a name that could not be watched.
-	blind  bool
-	closed bool
+	blind bool
+	// wanted is true from WatchEdits until Close.
+	wanted bool
 }
 
 type watchedName struct {
 	watch int32
 	name  string
+}
+
+// WatchEdits is for a program that will read the host again. Without it, Edits returns a new number each time.
+func (h *Host) WatchEdits() {
+	w := &h.caches().edits
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.wanted = true
 }
 
 // Edits returns a number that stays the same only while no file that was read since has been edited, made or removed.
@@ -57,7 +66,7 @@ func (h *Host) Edits() uint64 {
 }
 
 func (w *editWatch) open() bool {
-	if w.closed {
+	if !w.wanted {
 		return false
 	}
 	var err error
@@ -73,7 +82,7 @@ func (h *Host) Close() {
 	if w.names != nil {
 		_ = unix.Close(w.fd)
 	}
-	w.names, w.watches, w.closed = nil, nil, true
+	w.names, w.watches, w.wanted = nil, nil, false
 }
 
 func (w *editWatch) drain() (edited bool) {

@@ -23,6 +23,7 @@ func TestOnlyAnEditToWhatWasReadCounts(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := hosttest.New(t, hosttest.Files{"/etc/fstab": "", "/etc/sysctl.d/old.conf": "", "/opt/config.toml": ""})
+			f.Host.WatchEdits()
 			t.Cleanup(f.Host.Close)
 			hosttest.Must(t, os.Symlink("/opt/config.toml", f.Prepare("/etc/config.toml")))
 			for round := range 2 {
@@ -45,6 +46,7 @@ func TestOnlyAnEditToWhatWasReadCounts(t *testing.T) {
 
 func TestWhatCannotBeWatchedCountsAsEdited(t *testing.T) {
 	f := hosttest.New(t)
+	f.Host.WatchEdits()
 	t.Cleanup(f.Host.Close)
 	before := f.Host.Edits()
 	for i := range 3000 {

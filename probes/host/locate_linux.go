@@ -52,11 +52,16 @@ type pathSteps struct {
 	automounts []Mount
 	// automount is the last name if that is an automount with nothing mounted on it.
 	automount string
+	// absent is the last name that was not there, with a slash.
+	absent string
 }
 
 func (*pathSteps) Readlink(local string) (string, error) { return os.Readlink(local) }
 
 func (s *pathSteps) Lstat(local string) (os.FileInfo, error) {
+	if s.absent != "" && strings.HasPrefix(local, s.absent) {
+		return nil, os.ErrNotExist
+	}
 	name := s.host.hostPath(local)
 	if s.automount != "" {
 		// A map such as /home mounts each name under it apart.
@@ -73,6 +78,9 @@ func (s *pathSteps) Lstat(local string) (os.FileInfo, error) {
 		s.host.caches().edits.watch(filepath.Split(local))
 	}
 	info, err := os.Lstat(local) // This alone mounts nothing.
+	if errors.Is(err, os.ErrNotExist) {
+		s.absent = local + "/"
+	}
 	if err == nil && slices.ContainsFunc(s.automounts, func(m Mount) bool { return m.Point == name && m.Number == numberOf(info) }) {
 		s.automount = name
 	}

@@ -127,7 +127,8 @@ func (f *Finder) refreshSettings(s *State, previous *host.Process) {
 	if r.process, r.version = s.Process, *f.version.Load(); s.Process == nil && s.SettingsErr == nil {
 		r.last = s.owner // The next kubelet is likely to have the same flags, and so the same files.
 	}
-	if s.stale(previous, r.version) {
+	if s.stale(r.host, previous, r.version) {
+		s.edits = r.host.Edits()
 		s.update(r, r.resolve())
 	}
 }

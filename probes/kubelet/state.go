@@ -8,8 +8,9 @@ import (
 	"nodevet/probes/host"
 )
 
-// rereadEvery is how soon a change to the kubelet's files is noticed. A new process is noticed at once.
-const rereadEvery = 20 * time.Second
+// An edit to the kubelet's files is noticed within rereadEvery, and a new process at once. rereadAnyway is for the
+// changes that Host.Edits misses.
+const rereadEvery, rereadAnyway = 20 * time.Second, 5 * time.Minute
 
 // State is what is known of the kubelet at one moment.
 type State struct {
@@ -25,6 +26,8 @@ type State struct {
 	Doubt string
 
 	at, resolvedAt time.Time
+	// edits is Host.Edits from before the files were read.
+	edits uint64
 	// owner is the kubelet that ran when the settings were read, if one did.
 	owner *host.Process
 	// Unproven marks settings from a file that is newer than their owner.
@@ -41,9 +44,11 @@ func (s *State) sameKubelet() bool {
 }
 
 // stale reports whether the files are to be read again, given the process of the look before.
-func (s *State) stale(previous *host.Process, version Version) bool {
+func (s *State) stale(h *host.Host, previous *host.Process, version Version) bool {
+	age := time.Since(s.resolvedAt)
 	replaced := s.Process != nil && !s.sameKubelet() || s.Process == nil && previous != nil
-	return replaced || version != s.Settings.Version || s.SettingsErr != nil || s.Mistake != nil || time.Since(s.resolvedAt) >= rereadEvery
+	return replaced || version != s.Settings.Version || s.SettingsErr != nil || s.Mistake != nil ||
+		age >= rereadAnyway || age >= rereadEvery && (s.Unproven || s.Process == nil || h.Edits() != s.edits)
 }
 
 // update decides between the settings that are held and those that were just read.

@@ -112,7 +112,10 @@ func OpenAs(h *host.Host, profile distro.Profile, options Options) (env *Env, er
 		return nil, err
 	}
 	env.OnClose(env.Runtime.Close)
-	env.OnClose(h.Close)
+	if options.Continuous {
+		h.WatchEdits()
+		env.OnClose(h.Close)
+	}
 	if options.WitnessNamespace != "" {
 		env.Witness = &local.Witness{Host: h, Kubelet: env.Kubelet, Runtime: env.Runtime, Namespace: options.WitnessNamespace}
 	}

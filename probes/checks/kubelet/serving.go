@@ -13,6 +13,7 @@ import (
 
 	"nodevet/probes/expiry"
 	"nodevet/probes/health"
+	"nodevet/probes/host"
 	"nodevet/probes/kubelet"
 	"nodevet/probes/node"
 	"nodevet/probes/words"
@@ -32,40 +33,50 @@ const (
 
 // Serving is the check kubelet.serving. It shakes hands as the API server does, and sends no request.
 func Serving(env *node.Env) health.Check {
-	refused := &refusals{}
-	env.Logs.Kubelet.Subscribe(refused.read)
+	c := &servingCheck{env: env}
+	env.Logs.Kubelet.Subscribe(c.refused.read)
 	return health.Check{
 		ID: health.KubeletServing, Area: health.Kubelet, Stage: health.AfterJoin, ForPods: true, OnHostNetwork: true,
 		// Pods run all the same, and a new node would wait for the same approval.
 		Problems: health.Problems{{Reason: reasonNoServing}, {Reason: reasonServingInvalid}},
 		Reads:    "the certificate that the kubelet shows in a TLS handshake on its own port, and its log, for clients that refuse it",
 		Why:      "Without a valid one the node stays Ready, while kubectl logs and exec fail for all of its pods.",
-		Run:      func(ctx context.Context) health.Result { return checkServing(ctx, env, refused) },
+		Run:      c.run,
 	}
 }
 
-func checkServing(ctx context.Context, env *node.Env, refused *refusals) health.Result {
+type servingCheck struct {
+	env     *node.Env
+	refused refusals
+	// address is where the process owner listens. It is kept, since finding it takes a walk of all the host's sockets.
+	address netip.AddrPort
+	owner   *host.Process
+}
+
+func (c *servingCheck) run(ctx context.Context) health.Result {
+	env := c.env
 	state := env.Kubelet.Look(ctx)
 	if state.Process == nil {
 		return health.Skipped("the kubelet is not running")
 	}
-	addresses, err := env.Host.Listening(state.Settings.Port)
-	if len(addresses) == 0 && (err == nil || errors.Is(err, fs.ErrNotExist)) {
-		return health.Skipped("the kubelet does not listen on port %d", state.Settings.Port)
-	} else if err != nil {
-		return health.Unreadable("the host's listening sockets", err)
+	if !state.Process.Is(c.owner) {
+		addresses, err := env.Host.Listening(state.Settings.Port)
+		if len(addresses) == 0 && (err == nil || errors.Is(err, fs.ErrNotExist)) {
+			return health.Skipped("the kubelet does not listen on port %d", state.Settings.Port)
+		} else if err != nil {
+			return health.Unreadable("the host's listening sockets", err)
+		}
+		if c.address, c.owner = addresses[0], state.Process; c.address.Addr().IsUnspecified() {
+			c.address = netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), c.address.Port())
+		}
 	}
-	address := addresses[0]
-	if address.Addr().IsUnspecified() {
-		address = netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), address.Port())
-	}
-	certificate, err := shakeHands(ctx, address)
+	certificate, err := shakeHands(ctx, c.address)
 	alert, _ := errors.AsType[*net.OpError](err)
 	switch age, dated := env.Host.Age(state.Process); {
 	case certificate != nil:
 		result := judgeServing(env, certificate, state.Settings)
 		if result.Status == health.Pass {
-			result = refused.judge(ctx, env, certificate, result)
+			result = c.refused.judge(ctx, env, certificate, result)
 		}
 		return result.WithFacts(health.Facts{NotAfter: certificate.NotAfter})
 	case health.Starved(err):

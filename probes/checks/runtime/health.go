@@ -60,7 +60,7 @@ func Health(env *node.Env) health.Check {
 		problems[i].Causes, problems[i].Keywords = []health.Effect{{ID: health.KubeletHealth, Reason: health.ReasonKubeletRestarting}}, keywords
 	}
 	return health.Check{
-		ID: health.RuntimeHealth, Area: health.Runtime, Pace: health.Fast,
+		ID: health.RuntimeHealth, Area: health.Runtime, Pace: health.Brisk,
 		Problems: append(problems,
 			health.ProblemType{Reason: health.ReasonNetworkNotReady, Repair: health.Reboot},
 			health.ProblemType{Reason: reasonOldCRI, Repair: health.Replace, Causes: health.KubeletCannotStart(), Keywords: keywords},
