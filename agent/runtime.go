@@ -3,6 +3,7 @@ package agent
 import (
 	"os"
 	"runtime"
+	"runtime/debug"
 	"sync"
 )
 
@@ -13,6 +14,9 @@ const reservedThreads = 20
 func TuneRuntime() {
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(1) // With more, idle threads spin at every wake-up.
+	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50) // The heap is small, so collecting it more often costs little.
 	}
 	slackenTimers()
 	reserveThreads()
