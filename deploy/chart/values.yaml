@@ -88,7 +88,7 @@ witness:
   resources:
     requests: {cpu: 5m, memory: 8Mi}
     limits: {memory: 32Mi}
-  # An image on Nano Server, which a published chart names. Without one, Windows nodes have no witness.
+  # An image on Nano Server, such as a release's tag VERSION-windows-witness. Without one, Windows nodes have no witness.
   windowsImage: ""
   windowsResources:
     requests: {cpu: 10m, memory: 64Mi}

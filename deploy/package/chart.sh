@@ -7,8 +7,7 @@ trap 'rm -r "$stage"' EXIT
 chart=dist/nodevet-$VERSION.tgz
 
 cp -r deploy/chart "$stage/nodevet"
-sed -i -e "s|^  repository: nodevet$|  repository: $REPOSITORY|" \
-  -e "s|^  windowsImage: \"\"$|  windowsImage: $REPOSITORY:$VERSION-windows-witness|" "$stage/nodevet/values.yaml"
+sed -i "s|^  repository: nodevet$|  repository: $REPOSITORY|" "$stage/nodevet/values.yaml"
 helm package "$stage/nodevet" --version "$VERSION" --app-version "$VERSION" --destination dist
 CHART=$chart deploy/render.sh >dist/nodevet.yaml
 helm push "$chart" "oci://$REPOSITORY/charts"

@@ -7,18 +7,18 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
+
+	"nodevet/probes/words/lazy"
 )
 
 // longestMatch is the most that a search of a program can find in one piece.
 const longestMatch = 128
 
-var versionStamp = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^v?\d+\.\d+\.\d+[-+~.\w]*$`) })
+var versionStamp = lazy.Regexp(`^v?\d+\.\d+\.\d+[-+~.\w]*$`)
 
 // HasProgram reports whether a program is in one of the usual directories or, on this machine, on the PATH.
 func (h *Host) HasProgram(name string) bool { return h.FindProgram(name) != "" }

@@ -17,6 +17,10 @@ type eventLog struct {
 }
 
 func (l *eventLog) news(yield func(Line)) (skipped bool, err error) {
+	// The numbers start again when someone clears the log.
+	if newest, _ := l.read("", 1); len(newest) > 0 && newest[0].Record < l.last {
+		l.last = 0
+	}
 	events, err := l.read(fmt.Sprintf(" and EventRecordID>%d and TimeCreated[timediff(@SystemTime)<=%d]", l.last, Backlog.Milliseconds()), mostEntries)
 	for _, event := range events {
 		l.last = event.Record

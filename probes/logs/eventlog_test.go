@@ -24,4 +24,8 @@ func TestASourceInTheEventLog(t *testing.T) {
 	if got[0].Level != Info || got[1].Level != Fatal || got[1].Message != "failed to start daemon: no HNS" || !strings.Contains(asked, "@Name='docker'] and EventRecordID>8 ") {
 		t.Errorf("%+v, after %s", got, asked)
 	}
+	log.last = 900
+	if _, err := log.news(func(Line) {}); err != nil || !strings.Contains(asked, "EventRecordID>0 ") {
+		t.Errorf("after the log was cleared, it asked %s: %v", asked, err)
+	}
 }

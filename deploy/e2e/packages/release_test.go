@@ -108,7 +108,7 @@ func TestTheReleaseWorkflow(t *testing.T) {
 	})
 	t.Run("the manifest names the images", func(t *testing.T) {
 		named := strings.Fields(sh(t, published, "sed -n 's/^ *image: //p' nodevet.yaml | LC_ALL=C sort -u"))
-		if want := []string{image, image + "-windows", image + "-windows-witness"}; !slices.Equal(named, want) {
+		if want := []string{image, image + "-windows"}; !slices.Equal(named, want) {
 			t.Errorf("got %q, want %q", named, want)
 		}
 	})

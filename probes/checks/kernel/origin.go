@@ -4,35 +4,31 @@ import (
 	"cmp"
 	"regexp"
 	"strings"
-	"sync"
 
 	"nodevet/probes/logs/kernlog"
+	"nodevet/probes/words/lazy"
 )
-
-func lazily(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}
 
 // A driver's record begins with the driver's name and its device's, and that of the kernel's core with the subsystem's.
 var (
 	// irrelevant are the drivers and subsystems that no pod depends on, and those that complain of what pods and peers do.
-	irrelevant = lazily(`(?i)^(?:acpi|\[firmware|efi|platform|pci(?:eport|ehp)?\b|shpchp|pnp|tsc|cpu\d|thermal|intel[_-]|amd_|x86|pm:|perf|mei|tpm|ima|integrity|ipmi|` +
+	irrelevant = lazy.Regexp(`(?i)^(?:acpi|\[firmware|efi|platform|pci(?:eport|ehp)?\b|shpchp|pnp|tsc|cpu\d|thermal|intel[_-]|amd_|x86|pm:|perf|mei|tpm|ima|integrity|ipmi|` +
 		`usb(?:\b|hid|core)|hub\b|[xeuo]hci|thunderbolt|ucsi|typec|hid|input|i8042|psmouse|atkbd|i2c|i801|piix|gpio|leds|tty|serial|snd|sof|sound|hda|uvc|` +
 		`bluetooth|iwl|ath\d|rtw|brcm|mt7|wl|\w+80211|sr\d*\b|fd\d|floppy|ast\b|mgag|bochs|qxl|cirrus|vmwgfx|hyperv_(?:drm|fb)|` +
 		`k?audit|apparmor|selinux|kvm|vfio|vbox|traps|ptrace|ipvs|udp|icmp|netlink|xt_|x_tables|overlayfs|cgroup|\[ufw|\S* ?in=)`)
 	// ofADisplay marks a GPU's complaint about a screen.
-	ofADisplay = lazily(`(?i)\b(?:pipe [a-d]|edid|hdmi|e?dp|ddi|lspcon|link training|backlight|vblank|flip_done|crtc|connector|dc[ne_]\w*)\b`)
+	ofADisplay = lazy.Regexp(`(?i)\b(?:pipe [a-d]|edid|hdmi|e?dp|ddi|lspcon|link training|backlight|vblank|flip_done|crtc|connector|dc[ne_]\w*)\b`)
 	// ofAProcess begins with a name that the process chose.
-	ofAProcess = lazily(`^.{0,15}(?: invoked oom-killer|\[\d+\]| \(\d+\)| cpuset=)`)
+	ofAProcess = lazy.Regexp(`^.{0,15}(?: invoked oom-killer|\[\d+\]| \(\d+\)| cpuset=)`)
 
-	firstWord   = lazily(`^\[drm:\S+ \[(\w+)\]\]|^\W*([\w.-]+)`)
-	pciDevice   = lazily(`\b((?:[0-9a-f]{4,5}:)?[0-9a-f]{2}:[0-9a-f]{2}\.[0-7])\b`)
-	netDevice   = lazily(`^(?:[\w-]+ \S*\d\S*|infiniband) ([a-z][\w.@-]{0,13}\d[a-z]?): `)
-	blockDevice = lazily(`^(?:sd \S+: \[(sd[a-z]+)\]|(?:sd|scsi) (?:target)?(\w+(?::\d+)*)|` +
+	firstWord   = lazy.Regexp(`^\[drm:\S+ \[(\w+)\]\]|^\W*([\w.-]+)`)
+	pciDevice   = lazy.Regexp(`\b((?:[0-9a-f]{4,5}:)?[0-9a-f]{2}:[0-9a-f]{2}\.[0-7])\b`)
+	netDevice   = lazy.Regexp(`^(?:[\w-]+ \S*\d\S*|infiniband) ([a-z][\w.@-]{0,13}\d[a-z]?): `)
+	blockDevice = lazy.Regexp(`^(?:sd \S+: \[(sd[a-z]+)\]|(?:sd|scsi) (?:target)?(\w+(?::\d+)*)|` +
 		`(?:nvme |block )?((?:nvme|ata|mmc|mmcblk|md|nbd|rbd|drbd|bcache|dm-)\d\w*|(?:s|x?v)d[a-z]{1,2})\b)`)
-	mountedDevice = lazily(`^[\w -]+\((?:device )?([\w-]+)[):]`)
+	mountedDevice = lazy.Regexp(`^[\w -]+\((?:device )?([\w-]+)[):]`)
 
-	core = lazily(`(?i)^(?:sl[aou]b|vmalloc|vmap|percpu|z?swap\w*|zram|mm|bug|list_\w+|refcount_t|swiotlb|dmar|amd-vi|` +
+	core = lazy.Regexp(`(?i)^(?:sl[aou]b|vmalloc|vmap|percpu|z?swap\w*|zram|mm|bug|list_\w+|refcount_t|swiotlb|dmar|amd-vi|` +
 		`tcp|ipv[46]|nf_\w+|neighbour|dst|route|bond\w*|` +
 		`ext[234]-fs|jbd2?|xfs|btrfs|f2fs-fs|bcachefs|vfs|zfs|zio|spl|verify\w*|squashfs|nfs\w*|rpc|lockd|cifs|lustre\w*|lnet\w*|ceph|gfs2|ocfs2)$`)
 )
@@ -42,9 +38,9 @@ var drivers = []struct {
 	kind *kind
 	name func() *regexp.Regexp
 }{
-	{storageError, lazily(`(?i)sas(?:$|[_\d])|raid|scsi|ahci|nvme|storvsc|[_-]blk|pqi|^(?:[sp]?ata|hpsa|aac|arcmsr|mpt|mpi3|qla|lpfc|fnic|rport|connection\d|session\d|libceph|rbd|drbd|bcache$|device-mapper|md$)`)},
-	{networkError, lazily(`(?i)[_-]net|^(?:mlx|ixgb|i40e|ice$|iavf|idpf|ig[bc]|e1000|bnx|tg3|ena$|efa$|gve|qed|be2net|sfc|r81|vmxnet|cxgb|enic|ionic|atlantic|nfp|hns|mana|infiniband)`)},
-	{gpuError, lazily(`(?i)^(?:nvrm|nvidia|nouveau|amdgpu|radeon|kfd|i915|xe$|drm|habana|neuron)`)},
+	{storageError, lazy.Regexp(`(?i)sas(?:$|[_\d])|raid|scsi|ahci|nvme|storvsc|[_-]blk|pqi|^(?:[sp]?ata|hpsa|aac|arcmsr|mpt|mpi3|qla|lpfc|fnic|rport|connection\d|session\d|libceph|rbd|drbd|bcache$|device-mapper|md$)`)},
+	{networkError, lazy.Regexp(`(?i)[_-]net|^(?:mlx|ixgb|i40e|ice$|iavf|idpf|ig[bc]|e1000|bnx|tg3|ena$|efa$|gve|qed|be2net|sfc|r81|vmxnet|cxgb|enic|ionic|atlantic|nfp|hns|mana|infiniband)`)},
+	{gpuError, lazy.Regexp(`(?i)^(?:nvrm|nvidia|nouveau|amdgpu|radeon|kfd|i915|xe$|drm|habana|neuron)`)},
 }
 
 // pciClasses begin the class codes of the devices that a node can depend on.

@@ -1,12 +1,12 @@
 package kernel
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
+
+	"nodevet/probes/words/lazy"
 )
 
 // addFrame keeps the innermost frames of a hung task's stack, but for the scheduler's, which every stack has, and
@@ -106,7 +106,7 @@ var xidClasses = []struct {
 }
 
 // The leading .* takes the driver's own verdict, and not one in the name of the process before it.
-var nvlinkVerdict = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`.* (Fatal|Nonfatal) +XC\d`) })
+var nvlinkVerdict = lazy.Regexp(`.* (Fatal|Nonfatal) +XC\d`)
 
 func (m *matcher) classifyXid(s *observation) bool {
 	const firstNVLink, lastNVLink, recoveryAction = 144, 150, 154

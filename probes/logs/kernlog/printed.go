@@ -1,25 +1,22 @@
 package kernlog
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"nodevet/probes/logs"
+	"nodevet/probes/words/lazy"
 )
 
 var (
 	// decodedLevel is what `dmesg -x` and talosctl put first.
-	decodedLevel = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(?:\S+: )?(kern|user|daemon|auth|syslog) *: *(emerg|alert|crit|err|warn|notice|info|debug)\w* *: `)
-	})
-	rawLevel = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^<(\d{1,3})>`) })
+	decodedLevel = lazy.Regexp(`^(?:\S+: )?(kern|user|daemon|auth|syslog) *: *(emerg|alert|crit|err|warn|notice|info|debug)\w* *: `)
+	rawLevel     = lazy.Regexp(`^<(\d{1,3})>`)
 	// caller follows the timestamp on some kernels.
-	caller    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\[ *[TC]\d+\] ?`) })
-	timeOfDay = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|\D)(\d\d):(\d\d)(?::(\d\d))?`) })
+	caller    = lazy.Regexp(`^\[ *[TC]\d+\] ?`)
+	timeOfDay = lazy.Regexp(`(?:^|\D)(\d\d):(\d\d)(?::(\d\d))?`)
 )
 
 // printedLog reads the lines that dmesg, journalctl and syslog print, with any of their styles of time.
