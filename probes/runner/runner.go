@@ -46,7 +46,7 @@ func (r *Runner) attempt(ctx context.Context) health.Result {
 			WithRemedy("this is a fault in nodevet: report it, and leave the check out with --skip %s", r.ID)
 	case err != nil:
 		return health.Undecided(reasonTimedOut, "the check did not finish within %s", words.Span(r.Deadline())).
-			WithRemedy("look for a hung mount or a stalled disk; it reads %s", r.Reads)
+			WithRemedy("look for a hung mount, a stalled disk or a want of CPU; it reads %s", r.Reads)
 	}
 	return result
 }

@@ -7,6 +7,8 @@ import (
 	"nodevet/probes/host"
 )
 
+const reasonHostBusy health.Reason = "HostTooBusy"
+
 // Ask runs the part of a check that waits for the daemon. One that it finds hung is called so, and a restart advised,
 // only if the daemon was not waiting for a CPU, memory or a disk meanwhile.
 func (w *Watcher) Ask(ctx context.Context, judge func() health.Result) health.Result {
@@ -18,6 +20,9 @@ func (w *Watcher) Ask(ctx context.Context, judge func() health.Result) health.Re
 	switch {
 	case !found:
 		return result
+	case wait.Unclear():
+		return health.Undecided(reasonHostBusy, "%s is slow to answer, and the host is too busy to tell whether it is hung", w.name(ctx)).
+			WithRemedy("look again in half a minute").WithFacts(result.Facts)
 	case wait.Starves():
 		return wait.Explain(health.Failed(w.Starved, "%s is starved, and too slow to answer", w.name(ctx)).WithFacts(result.Facts))
 	default:

@@ -50,6 +50,9 @@ type Wait struct {
 	contended bool
 }
 
+// Unclear is true when the host was too busy to show whether the daemon waits, and for what.
+func (w Wait) Unclear() bool { return w.reason == "" }
+
 // Starves is false for a disk that has stopped altogether, which no load can bring about and a repair may end.
 func (w Wait) Starves() bool { return w.reason != reasonDiskStalled }
 

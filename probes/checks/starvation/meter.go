@@ -21,7 +21,7 @@ const (
 	slowAnswer = time.Second
 	// watchAfter is when a question starts to cost more than a timer.
 	watchAfter = 500 * time.Millisecond
-	// grace is how long a daemon that was starved gets to work off its backlog, before its silence counts as a hang.
+	// grace is how long a daemon that was starved, or may be, gets to work off its backlog before its silence counts as a hang.
 	grace = 30 * time.Second
 	// finishTimeout is the longest that a watch may delay the news of a silence.
 	finishTimeout = time.Second
@@ -59,7 +59,9 @@ type Pulse struct {
 	// asked is zero unless a question is open. answers is how long the last few took.
 	asked   time.Time
 	answers []time.Duration
-	starved Wait
+	// silentSince is when the first of the questions was asked that have gone unanswered since.
+	silentSince time.Time
+	starved     Wait
 	// starvedAt is when it was last seen to wait for that.
 	starvedAt time.Time
 }
@@ -80,7 +82,7 @@ func (p *Pulse) Time(ctx context.Context, ask func() (silent bool)) (Wait, bool)
 	timer := time.AfterFunc(watchAfter, func() { watched <- p.watchUntilDone(ctx, watching) })
 	p.noteQuestion()
 	silent := ask()
-	p.noteAnswer()
+	p.noteAnswer(silent)
 	if stop(); timer.Stop() && silent { // A full backlog refuses at once.
 		timer.Reset(0)
 	}
@@ -89,9 +91,9 @@ func (p *Pulse) Time(ctx context.Context, ask func() (silent bool)) (Wait, bool)
 	}
 	select {
 	case w := <-watched:
-		return p.explainSilence(w)
+		return p.explainSilence(w, w != nil && w.heldUp())
 	case <-time.After(finishTimeout):
-		return p.explainSilence(nil)
+		return p.explainSilence(nil, true)
 	}
 }
 
@@ -105,20 +107,26 @@ func (p *Pulse) watchUntilDone(ctx, question context.Context) *watch {
 	return w
 }
 
-// explainSilence gives the daemon the benefit of the doubt, since a hang gets its node rebooted.
-func (p *Pulse) explainSilence(w *watch) (Wait, bool) {
+// explainSilence gives the daemon the benefit of the doubt, since a hang gets its node rebooted. busy says that nodevet
+// itself was held up, and so could not watch.
+func (p *Pulse) explainSilence(w *watch, busy bool) (Wait, bool) {
 	if w != nil {
-		switch wait, found := w.explain(); {
+		wait, found := w.explain()
+		switch {
 		case w.stopped:
 			return Wait{}, false
 		case found && (wait.share >= mostly || wait.share >= often && !wait.contended):
 			p.remember(wait)
 			return wait, true
 		}
+		busy = busy || found
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.starved, time.Since(p.starvedAt) < grace
+	if time.Since(p.starvedAt) < grace {
+		return p.starved, true
+	}
+	return Wait{}, busy && time.Since(p.silentSince) < grace
 }
 
 func (p *Pulse) remember(wait Wait) {
@@ -133,11 +141,16 @@ func (p *Pulse) noteQuestion() {
 	p.asked = time.Now()
 }
 
-func (p *Pulse) noteAnswer() {
+func (p *Pulse) noteAnswer(silent bool) {
 	const kept = 3
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.answers = append(slices.Delete(p.answers, 0, max(0, len(p.answers)-kept+1)), time.Since(p.asked))
+	if !silent {
+		p.silentSince = time.Time{}
+	} else if p.silentSince.IsZero() {
+		p.silentSince = p.asked
+	}
 	p.asked = time.Time{}
 }
 

@@ -196,6 +196,23 @@ func TestAnAgentSeesStarvationComeAndGo(t *testing.T) {
 	})
 }
 
+func TestOnABusyHostASilenceMustLastToBeAHang(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		busy := scene{threads: "RSS", cpu: 0.6, answer: silence}
+		h, env := busy.build(t, true)
+		busy.play(t, h)
+		kubelet := nodetest.Start(t, env, busy.kubelet)
+		for range 2 {
+			expect(t, kubelet(), "^unknown HostTooBusy")
+			time.Sleep(30 * time.Second)
+			expect(t, kubelet(), "^fail KubeletHung")
+			busy.answer = 0
+			expect(t, kubelet(), "^pass")
+			busy.answer = silence
+		}
+	})
+}
+
 func TestADiskThatStopsIsNoStarvation(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dead := scene{threads: "SDS", answer: silence, disk: diskRates{inFlight: 4}}

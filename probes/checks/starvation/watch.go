@@ -122,6 +122,9 @@ func (w *watch) forCPU() float64 {
 
 func (w *watch) share(looks int) float64 { return float64(looks) / float64(w.samples) }
 
+// heldUp reports whether nodevet missed most of its turns to look.
+func (w *watch) heldUp() bool { return 3*time.Duration(w.samples)*w.pause < w.length() }
+
 // waits reports whether there is anything to explain.
 func (w *watch) waits() bool {
 	return !w.stopped && max(w.forCPU()+w.share(w.blocked), w.stalled()) >= often
