@@ -125,7 +125,7 @@ func TestPreceding(t *testing.T) {
 		want    string
 	}{
 		{[]Change{maxPods, restart}, 40 * time.Second, "began 40 seconds after kubelet maxPods changed from 110 to 37"},
-		{[]Change{earlier, maxPods}, 40 * time.Second, "began 40 seconds after kubelet maxPods changed from 110 to 37, among 2 changes"},
+		{[]Change{earlier, maxPods}, 40 * time.Second, "began 40 seconds after kubelet maxPods changed from 110 to 37 (one of 2 recent changes)"},
 		{[]Change{vague}, -10 * time.Second, "began within 50 seconds of when kubelet maxPods changed from 110 to 37"},
 		{[]Change{maxPods}, -10 * time.Second, ""},
 		{[]Change{maxPods}, time.Hour, ""},

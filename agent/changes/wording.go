@@ -63,7 +63,7 @@ func Preceding(history []Change, began time.Time) string {
 		text = fmt.Sprintf("began within %s of when %s", words.Span(max(began.Sub(best.After), best.Time.Sub(began))), best)
 	}
 	if others > 0 {
-		text += ", among " + words.Count(others+1, "change")
+		text += " (one of " + words.Count(others+1, "recent change") + ")"
 	}
 	return text
 }

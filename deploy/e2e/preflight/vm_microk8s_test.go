@@ -59,7 +59,8 @@ func testMicroK8s(t *testing.T, node *lab.Node) {
 	healthy(printedCommands(t, after("systemctl disable --now"+unit+"kubelite", health.Fail, "kubelite is stopped").Remedy))
 	after("touch /run/crash; systemctl restart"+unit+"kubelite; until (($(systemctl show -P NRestarts"+unit+"kubelite) > 3)); do sleep 1; done",
 		health.Fail, "kubelite is restarting in a loop")
-	healthy("rm /run/crash; systemctl stop" + unit + "kubelite; systemctl start" + unit + "kubelite")
+	// systemd keeps its count of restarts if the stop comes between two of them.
+	healthy("rm /run/crash; systemctl stop" + unit + "kubelite; systemctl reset-failed; systemctl start" + unit + "kubelite")
 	healthy(printedCommands(t, after("systemctl kill --signal STOP"+unit+"k8s-dqlite", health.Fail, "datastore does not answer").Remedy))
 	const info = " /var/snap/microk8s/current/var/kubernetes/backend/info.yaml"
 	after("echo 'Address: 10.77.0.99:19001' >"+info, health.Fail, "10.77.0.99")

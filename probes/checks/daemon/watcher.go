@@ -217,7 +217,7 @@ func (w *Watcher) askServiceManager(ctx context.Context, before host.Service) ho
 	case after.State == host.ServiceFailed:
 		return host.Exit{How: fmt.Sprintf("ended, and %s is failed", after.Name)}
 	case after.State == host.ServiceRestarting, after.Restarts > before.Restarts:
-		return host.Exit{How: "ended without being stopped, and is started again"}
+		return host.Exit{How: "ended without being stopped"}
 	default:
 		return host.Exit{}
 	}
