@@ -24,7 +24,7 @@ func adviceFor(area health.Area, usage *health.Usage) string {
 func stepFor(area health.Area, unit health.Unit, c health.Consumer) string {
 	part, _ := mainPart(c)
 	switch {
-	case c.Kind == health.ConsumerReserved, c.Kind == health.ConsumerKernel:
+	case c.Kind == health.ConsumerReserved, c.Kind == health.ConsumerKernel, c.Name == "init.scope": // That is systemd itself.
 		return ""
 	case part.Kind == health.PartDeletedFile:
 		return fmt.Sprintf("restart %s, which frees the deleted file", part.Process)

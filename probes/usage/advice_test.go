@@ -15,3 +15,12 @@ func TestTheRuntimesUnitIsNotToBeCapped(t *testing.T) {
 		}
 	}
 }
+
+func TestNobodyIsToldToRestartSystemd(t *testing.T) {
+	usage := &health.Usage{Unit: health.Tasks, Consumers: []health.Consumer{
+		{Kind: health.ConsumerUnit, Name: "init.scope", Amount: 1000}, {Kind: health.ConsumerUnit, Name: "leaky.service", Amount: 900},
+	}}
+	if advice := adviceFor(health.PIDs, usage); !strings.HasPrefix(advice, "start with leaky.service") {
+		t.Errorf("got %q", advice)
+	}
+}

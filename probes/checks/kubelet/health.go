@@ -86,7 +86,7 @@ func (c *healthCheck) run(ctx context.Context) health.Result {
 			WithRemedy("correct that; if it stays down, %s", cmp.Or(result.Remedy, c.advice.Restart()))
 		result.Cause = state.Mistake.Error()
 	case result.Status == health.Pass && state.EditedIn:
-		result = health.Warned(reasonInvalidConfig, "%s, but its settings have been edited so that it will not start again: %v", result.Message, state.Mistake).
+		result = health.Warned(reasonInvalidConfig, "the kubelet runs, but its settings have been edited so that it will not start again: %v", state.Mistake).
 			WithRemedy("correct that before the kubelet or the host restarts").WithFacts(result.Facts).AsEscalating()
 		result.Cause = state.Mistake.Error()
 	}
