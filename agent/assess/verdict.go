@@ -42,7 +42,7 @@ func (s *Snapshot) verdict(condition fedCondition) (verdict findings.Verdict, de
 	problems, silenced := s.problemsIn(condition.Area)
 	verdict = findings.Verdict{Type: condition.Type, Status: corev1.ConditionFalse}
 	checked, waiting := s.coverage(condition)
-	kind := cmp.Or(condition.custom.Type, string(condition.Area))
+	kind := cmp.Or(condition.custom.Type, condition.Area.Name())
 	switch {
 	case len(problems) > 0:
 		worst := problems[0]

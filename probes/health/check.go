@@ -28,6 +28,11 @@ const (
 	NextStart Area = "reboot"
 )
 
+// Name is the area as a sentence has it.
+func (a Area) Name() string {
+	return cmp.Or(map[Area]string{PIDs: "PID", PodNetwork: "pod network", ControlPlane: "control plane"}[a], string(a))
+}
+
 // Pace is how often the agent repeats a check while it passes.
 type Pace int
 

@@ -27,9 +27,9 @@ type confinement struct {
 func TestVMAppArmor(t *testing.T) {
 	l := lab.Start(t)
 	c := confinement{l, l.AddVM(t, "vm", "VM_APPARMOR=1")}
-	// Packing the binary is far quicker than building the image, which other suites test.
+	// Packing the binaries is far quicker than building the image, which other suites test.
 	root, archive := t.TempDir(), filepath.Join(l.Dir, "agent.tar")
-	lab.Run(t, exec.Command("install", lab.AgentBinary(t), root)).OK(t)
+	lab.Run(t, exec.Command("install", lab.AgentBinary(t), lab.Binary(t)+"-witness", root)).OK(t)
 	lab.Run(t, l.Command("image", "nodevet:"+lab.Version(t), root, archive, "/nodevet-agent")).OK(t)
 	c.node.Load(t, archive)
 

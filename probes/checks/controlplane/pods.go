@@ -178,7 +178,7 @@ func (c podsCheck) restarting(m manifest, ended *runtimeapi.ContainerStatus) hea
 	if said := cmp.Or(lastWordsOf(c.Host.BestEffort(), ended), startError(ended)); said != "" && m.ofControlPlane() {
 		result.Cause = m.name() + " " + logs.Fingerprint(said)
 		return result.Quoting(health.Quote{Text: said}).
-			WithRemedy("mend what that names, in %s if it is a setting; `tail %s` shows what came before", m.file, words.Shell(ended.GetLogPath()))
+			WithRemedy("fix what that names, in %s if it is a setting; `tail %s` shows what came before", m.file, words.Shell(ended.GetLogPath()))
 	}
 	result.Cause = m.name()
 	return result.WithRemedy("read `tail %s`; if it shows no error, the liveness probe in %s may be what ends it", words.Shell(ended.GetLogPath()), m.file)

@@ -88,7 +88,7 @@ func (l *LastWords) Explain(ctx context.Context, result health.Result, log *logs
 	case known.Remedy != "":
 		result.Remedy = known.Remedy
 	case found.Speaker == lastwords.Daemon:
-		result.Remedy = "mend what that names, then run `" + restart + "`; `" + found.Log.Command() + "` shows what came before"
+		result.Remedy = "fix what that names, then run `" + restart + "`; `" + found.Log.Command() + "` shows what came before"
 	}
 	return result.Quoting(quoteOf(found, state))
 }

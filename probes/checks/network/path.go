@@ -60,7 +60,7 @@ func (t *tracer) follow(server *apiserver.Server, talk *apiserver.Contact, proxy
 	case proxy != "" && answers:
 		return ending{
 			fmt.Sprintf("%s does not carry its calls, while %s answers directly", proxy, talk.Peer),
-			"add " + server.URL.Hostname() + " to NO_PROXY in the kubelet's environment and restart it, or mend the proxy", reasonProxy,
+			"add " + server.URL.Hostname() + " to NO_PROXY in the kubelet's environment and restart it, or fix the proxy", reasonProxy,
 		}
 	case proxy != "":
 		return ending{where: "its calls go through the proxy " + proxy + ", and this host has no direct way either", remedy: askPeers + "check that proxy"}

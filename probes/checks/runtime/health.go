@@ -220,6 +220,8 @@ func (c *healthCheck) judgeError(ctx context.Context, socket string, err error) 
 			WithRemedy("install and start %s with --cri-endpoint", host.ForOS("containerd or CRI-O, or name the socket", "containerd, or name its pipe"))
 	case errors.Is(err, bounded.ErrNoAnswer), errors.Is(err, syscall.EAGAIN): // The latter is a full backlog.
 		return health.Failed(reasonHung, "%s is hung: it holds its socket open but gave no answer in %s", subject, words.Span(statusTimeout))
+	case errors.Is(err, fs.ErrNotExist):
+		return health.Failed(reasonDown, "%s is down, and its socket is gone", subject)
 	}
 	if dialErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return health.Failed(reasonDown, "%s is down: %v", subject, dialErr.Err)

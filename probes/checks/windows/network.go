@@ -63,7 +63,7 @@ func (c checks) network(ctx context.Context) health.Result {
 	name, plugin, err := parseCNIConfig(text)
 	if err != nil {
 		return health.Warned(reasonBadConfig, "%s is not a CNI config: %v", file, err).
-			WithRemedy("mend or remove it: the runtime takes the first file in that directory").WithFacts(health.Facts{Path: file})
+			WithRemedy("fix or remove it: the runtime takes the first file in that directory").WithFacts(health.Facts{Path: file})
 	}
 	networks, err := c.networks(ctx)
 	if err != nil {

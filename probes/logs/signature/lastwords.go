@@ -102,11 +102,11 @@ var lastWords = []Signature{{
 }, {
 	In: Running, Pattern: runtimeHandshake + `.*unknown service|create kubelet: .*unknown service runtime\.`,
 	Example: "get remote runtime typed version failed: rpc error: code = Unimplemented desc = unknown service runtime.v1alpha2.RuntimeService",
-	Cause:   "the runtime does not serve the CRI", Remedy: "mend the runtime first: `nodevet check --only runtime` says how",
+	Cause:   "the runtime does not serve the CRI", Remedy: "fix the runtime first: `nodevet check --only runtime` says how",
 }, {
 	In: Running, Pattern: runtimeHandshake + `|create kubelet: .*while dialing`,
 	Example: "unable to determine runtime API version: rpc error: code = Unavailable desc = connection error",
-	Cause:   "it cannot reach the runtime", Remedy: "mend the runtime, or correct the kubelet's containerRuntimeEndpoint, then run `$restart`",
+	Cause:   "it cannot reach the runtime", Remedy: "fix the runtime, or correct the kubelet's containerRuntimeEndpoint, then run `$restart`",
 }, {
 	In: Running, Pattern: `unable to load bootstrap kubeconfig`,
 	Example: "failed to run Kubelet: unable to load bootstrap kubeconfig",
@@ -114,7 +114,7 @@ var lastWords = []Signature{{
 }, {
 	In: Running, Pattern: `failed to get docker version`,
 	Example: "failed to run Kubelet: failed to get docker version: Cannot connect to the Docker daemon at unix:///var/run/docker.sock",
-	Cause:   "it cannot reach Docker", Remedy: "mend Docker; for another runtime, a kubelet before 1.24 needs --container-runtime=remote",
+	Cause:   "it cannot reach Docker", Remedy: "fix Docker; for another runtime, a kubelet before 1.24 needs --container-runtime=remote",
 }, {
 	In: Running, Pattern: `open /dev/kmsg: (?:no such file|operation not permitted)`,
 	Example: "failed to create kubelet: open /dev/kmsg: no such file or directory",

@@ -4,7 +4,7 @@ package signature
 var reporting = []Signature{{
 	In: Reporting, Pattern: `proxyconnect|socks connect|Proxy Authentication Required`, Fault: ProxyBlocks,
 	Example: "proxyconnect tcp: dial tcp 127.0.0.1:3128: connect: connection refused",
-	Remedy:  "add the API server's address to NO_PROXY in the kubelet's environment and restart it, or mend the proxy",
+	Remedy:  "add the API server's address to NO_PROXY in the kubelet's environment and restart it, or fix the proxy",
 }, {
 	In: Reporting, Pattern: `network is unreachable|unreachable network`, Fault: NoRoute,
 	Example: "dial tcp 192.0.2.1:6443: connect: network is unreachable",

@@ -203,6 +203,9 @@ func whyNothingIsAllowed(b *budget, pods []*pod) (why, remedy string) {
 	}
 	why = fmt.Sprintf("it needs %d ready, and has %d of %d", status.DesiredHealthy, status.CurrentHealthy, status.ExpectedPods)
 	if !slices.ContainsFunc(pods, func(p *pod) bool { return objects.Ready(p.Pod) }) {
+		if status.DesiredHealthy == 0 {
+			why = "it guards pods that are not ready, too"
+		}
 		return why, "these pods are not ready themselves, so let them go: set unhealthyPodEvictionPolicy to AlwaysAllow with " + edit
 	}
 	return why, "see why the others are not ready, with " + explainCommand(b, namespace)

@@ -171,7 +171,7 @@ func (r *rehearsal) whyStranded(c *filter.Cycle, p *pod) Finding {
 	switch claim := tiedClaim(others); {
 	case !c.Passes():
 		wording := c.Reasons[0].Explain(c, nil)
-		return Finding{Status: health.Fail, Reason: f.Reason, Message: "could not be replaced: " + cmp.Or(wording.Message, wording.Brief), Remedy: "mend that first"}
+		return Finding{Status: health.Fail, Reason: f.Reason, Message: "could not be replaced: " + cmp.Or(wording.Message, wording.Brief), Remedy: "fix that first"}
 	case claim != "":
 		why, f.Reason, f.Remedy = "no other node can reach the volume of its claim "+claim, "LocalVolume", "move the pod's data"
 	case len(others) > 0:

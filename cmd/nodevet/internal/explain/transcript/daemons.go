@@ -100,7 +100,7 @@ func (t *Transcript) logFindings() (results []health.Result) {
 func failedDaemon(program string, said lastwords.Words) health.Result {
 	known, _ := lastwords.Recognise(said, "systemctl restart "+program, func(string) string { return "its command line" })
 	result, quote := health.Failed("DaemonFailed", "%s has failed", program), health.Quote{Speaker: health.LastWords, Text: said.Quote}
-	otherwise := "mend what that names, then restart it"
+	otherwise := "fix what that names, then restart it"
 	if said.Speaker == lastwords.Systemd {
 		quote.Speaker, otherwise = health.ServiceManager, "run `nodevet check` on that node, which looks at the daemon's program and its settings"
 	}
