@@ -23,20 +23,20 @@ func TestOnlyAnEditToWhatWasReadCounts(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := hosttest.New(t, hosttest.Files{"/etc/fstab": "", "/etc/sysctl.d/old.conf": "", "/opt/config.toml": ""})
-			f.Host.WatchEdits()
-			t.Cleanup(f.Host.Close)
+			f.WatchEdits()
+			t.Cleanup(f.Close)
 			hosttest.Must(t, os.Symlink("/opt/config.toml", f.Prepare("/etc/config.toml")))
 			for round := range 2 {
-				before := f.Host.Edits()
+				before := f.Edits()
 				for _, file := range []string{"/etc/fstab", "/etc/config.toml", "/etc/systemd/system/kubelet.service"} {
-					f.Host.ConfigLines(file)
+					f.ConfigLines(file)
 				}
-				f.Host.Names("/etc/sysctl.d")
-				if f.Host.Edits() != before {
+				f.Names("/etc/sysctl.d")
+				if f.Edits() != before {
 					t.Fatalf("round %d: reading counts as an edit", round)
 				}
 				hosttest.Must(t, os.WriteFile(f.Prepare(c.write), []byte("edited"), 0o600))
-				if counted := f.Host.Edits() != before; counted != c.counts {
+				if counted := f.Edits() != before; counted != c.counts {
 					t.Errorf("round %d: counted is %v", round, counted)
 				}
 			}
@@ -46,13 +46,13 @@ func TestOnlyAnEditToWhatWasReadCounts(t *testing.T) {
 
 func TestWhatCannotBeWatchedCountsAsEdited(t *testing.T) {
 	f := hosttest.New(t)
-	f.Host.WatchEdits()
-	t.Cleanup(f.Host.Close)
-	before := f.Host.Edits()
+	f.WatchEdits()
+	t.Cleanup(f.Close)
+	before := f.Edits()
 	for i := range 3000 {
-		f.Host.Exists(fmt.Sprint("/", i))
+		f.Exists(fmt.Sprint("/", i))
 	}
-	if f.Host.Edits() == before {
+	if f.Edits() == before {
 		t.Error("names past the limit are taken to be unchanged")
 	}
 }

@@ -72,7 +72,7 @@ func notCompared(s description.Setting, whose string) string {
 	if s.Name == "" {
 		return "the " + string(s.Section) + " settings of " + whose + " were not compared: " + s.Unread
 	}
-	return "the " + s.Key.String() + " was not compared for " + whose + ": " + s.Unread
+	return "the " + s.String() + " was not compared for " + whose + ": " + s.Unread
 }
 
 // changedAt returns when a setting last changed, if the history has that.
