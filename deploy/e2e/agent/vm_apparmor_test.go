@@ -27,6 +27,7 @@ type confinement struct {
 func TestVMAppArmor(t *testing.T) {
 	l := lab.Start(t)
 	c := confinement{l, l.AddVM(t, "vm", "VM_APPARMOR=1")}
+	c.node.Sh(t, startAtBoot)
 	// Packing the binaries is far quicker than building the image, which other suites test.
 	root, archive := t.TempDir(), filepath.Join(l.Dir, "agent.tar")
 	lab.Run(t, exec.Command("install", lab.AgentBinary(t), lab.Binary(t)+"-witness", root)).OK(t)

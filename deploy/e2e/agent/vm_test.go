@@ -10,10 +10,14 @@ import (
 	"nodevet/deploy/e2e/internal/lab"
 )
 
+// startAtBoot is what the lab leaves out, and without which the node is rightly unsafe to reboot.
+const startAtBoot = "systemctl add-wants multi-user.target kubelet containerd"
+
 // TestVMDaemonSet is the proof on cgroup v2 and systemd, with a kernel that is the node's own.
 func TestVMDaemonSet(t *testing.T) {
 	l := lab.Start(t)
 	node := l.AddVM(t, "vm")
+	node.Sh(t, startAtBoot)
 	l.DeployAgent(t)
 	awaitHealthy(t, node)
 	t.Run("figures agree with the kubelet", func(t *testing.T) { testFiguresAgree(t, l, node) })

@@ -94,6 +94,12 @@ func (d *disks) locate(ctx context.Context) (found []disk, err error) {
 	return found, nil
 }
 
+func (d *disks) located() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return !d.relocate.IsZero()
+}
+
 // read waits only briefly for the disks to be found, since that asks a runtime that may be the one in question.
 func (d *disks) read(ctx context.Context) (readings []diskReading, unread error) {
 	d.mu.Lock()

@@ -70,6 +70,9 @@ func (c *disksCheck) run(ctx context.Context) health.Result {
 		return health.Unreadable("the disks' counters", err)
 	}
 	c.last = s.after
+	if !c.meter.disks.located() {
+		return health.Skipped("the disks under the kubelet and the runtime have not been found yet")
+	}
 	if len(s.after.disks) == 0 {
 		return health.Skipped("the kubelet's and the runtime's files are on no disk that has counters")
 	}
