@@ -136,6 +136,20 @@ func TestAConditionIsWithheldUntilItsFirstResultsSettle(t *testing.T) {
 	b.expect("HostDiskProblem", corev1.ConditionFalse, "NotChecked")
 }
 
+func TestARebootIsNotCalledSafeOnACheckThatCouldNotLook(t *testing.T) {
+	rules := benchRules()
+	rules.Checks[2].Problems = health.Problems{{Reason: warn.Reason, AtRestart: true}}
+	b := newBench(t)
+	b.Snapshot = Empty(rules)
+	b.hold(2, warn, 20)
+	b.expect("HostRebootUnsafe", corev1.ConditionTrue, "nearly")
+	b.hold(2, unknown, 60)
+	b.expect("HostRebootUnsafe", corev1.ConditionUnknown, "cannot look")
+	b.hold(2, pass, 60)
+	b.hold(1, unknown, 20)
+	b.expect("HostRebootUnsafe", corev1.ConditionFalse, "Healthy")
+}
+
 func TestChangingFiguresAreNotNews(t *testing.T) {
 	b := newBench(t)
 	b.hold(kubelet, health.Failed("Low", "has 1.1 GiB of 40 GiB (3%%) for 90 seconds"), 3)

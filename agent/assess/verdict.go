@@ -83,14 +83,19 @@ func (s *Snapshot) sayingWhatWasTested(verdict findings.Verdict) findings.Verdic
 }
 
 // problemsIn copies only the area's own, of what may be hundreds. For the next start, those that would stop it count as
-// failures of its own.
+// failures of its own, and so does the doubt of a check that could not look for them.
 func (s *Snapshot) problemsIn(area health.Area) (problems []findings.Finding, silenced []health.ID) {
 	for i := range s.Findings.Checks {
 		f := &s.Findings.Checks[i]
-		if area == health.NextStart && f.Type.AtRestart {
+		switch {
+		case area != health.NextStart:
+		case f.Type.AtRestart:
 			f = new(*f)
 			f.Result, f.Area = f.ForRestart(), area
 			f.CausedBy = ""
+		case f.Status == health.Unknown && slices.ContainsFunc(s.checks, func(d *debouncer) bool { return d.ID == f.ID && d.Problems.ForeseeRestart() }):
+			f = new(*f)
+			f.Area = area
 		}
 		switch {
 		case f.Area != area:

@@ -39,5 +39,5 @@ func accessRemedy() string {
 	if runtime.GOOS == string(Windows) {
 		return "run nodevet as Administrator"
 	}
-	return "run nodevet as root; a pod also needs the capabilities DAC_READ_SEARCH and SYS_PTRACE"
+	return "run nodevet as root; a pod also needs the capabilities DAC_READ_SEARCH and SYS_PTRACE, and no AppArmor profile"
 }

@@ -151,12 +151,13 @@ func testNewThreshold(t *testing.T, node *lab.Node) {
 	node.AwaitTaint(t, corev1.TaintNodeDiskPressure, true)
 }
 
-func awaitHealthy(t *testing.T, node *lab.Node) {
+func awaitHealthy(t *testing.T, node *lab.Node, mayBeUnknown ...corev1.NodeConditionType) {
 	t.Helper()
 	lab.Eventually(t, lab.Timeout, func() error {
 		object := node.Object(t)
 		for _, kind := range conditions.Types() {
-			if got := findings.Condition(object, kind); got == nil || got.Status != corev1.ConditionFalse {
+			got := findings.Condition(object, kind)
+			if got == nil || got.Status == corev1.ConditionTrue || got.Status == corev1.ConditionUnknown && !slices.Contains(mayBeUnknown, kind) {
 				return fmt.Errorf("%s is %v", kind, got)
 			}
 		}

@@ -21,12 +21,14 @@ import (
 type confinement struct {
 	lab  *lab.Lab
 	node *lab.Node
+	// unseen are the conditions that the profile keeps the agent from judging.
+	unseen []corev1.NodeConditionType
 }
 
 // TestVMAppArmor holds docs/security.md to what the runtime's default profile really takes away.
 func TestVMAppArmor(t *testing.T) {
 	l := lab.Start(t)
-	c := confinement{l, l.AddVM(t, "vm", "VM_APPARMOR=1")}
+	c := confinement{lab: l, node: l.AddVM(t, "vm", "VM_APPARMOR=1")}
 	c.node.Sh(t, startAtBoot)
 	// Packing the binaries is far quicker than building the image, which other suites test.
 	root, archive := t.TempDir(), filepath.Join(l.Dir, "agent.tar")
@@ -44,6 +46,7 @@ func TestVMAppArmor(t *testing.T) {
 		}
 	})
 
+	c.unseen = []corev1.NodeConditionType{"HostPreconditionProblem", "HostRebootUnsafe"}
 	c.deploy(t, "cri-containerd.apparmor.d (enforce)", "--set", "linux.appArmorProfile.type=RuntimeDefault")
 	t.Run("under the runtime's profile", func(t *testing.T) {
 		for id, got := range c.checks(t) {
@@ -76,7 +79,7 @@ func (c confinement) deploy(t *testing.T, profile string, values ...string) {
 		return nil
 	})
 	c.node.AwaitAgent(t)
-	awaitHealthy(t, c.node)
+	awaitHealthy(t, c.node, c.unseen...)
 }
 
 func (c confinement) checks(t *testing.T) map[health.ID]health.Result {
@@ -112,7 +115,7 @@ func (c confinement) testFaults(t *testing.T, unit string) {
 		"rm -r /run/systemd/system/kubelet.service.d; systemctl daemon-reload; systemctl restart kubelet")
 	t.Log(c.node.AwaitCondition(t, "HostKubeletProblem", corev1.ConditionTrue, "unknown flag: --"+unit).Message)
 	repair()
-	awaitHealthy(t, c.node)
+	awaitHealthy(t, c.node, c.unseen...)
 }
 
 func (c confinement) fillDiskWithDeletedFile(t *testing.T, says string) {
@@ -123,7 +126,7 @@ func (c confinement) fillDiskWithDeletedFile(t *testing.T, says string) {
 	repair := c.node.Fault(t, "systemd-run -q -u holder bash /lab/holder", "systemctl stop holder")
 	t.Log(c.node.AwaitCondition(t, "HostDiskProblem", corev1.ConditionTrue, says).Message)
 	repair()
-	awaitHealthy(t, c.node)
+	awaitHealthy(t, c.node, c.unseen...)
 }
 
 // denials counts the kernel's records of what AppArmor refused, by kind.

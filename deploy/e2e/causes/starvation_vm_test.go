@@ -57,7 +57,7 @@ func TestVMStarvation(t *testing.T) {
 			t.Errorf("it became %+v", now)
 		}
 	})
-	if log := p.Sh(t, "cat /var/log/pods/nodevet_nodevet-*/nodevet/*.log"); strings.Contains(log, "is hung") {
+	if log := p.Sh(t, "cat /var/log/pods/nodevet_nodevet-*/nodevet/*.log"); strings.Contains(log, "Hung message=") {
 		t.Errorf("a starved daemon was called hung:\n%s", log)
 	}
 }
