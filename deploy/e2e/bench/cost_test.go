@@ -98,20 +98,23 @@ func idle(t *testing.T) {
 	r.DeployAgent(t)
 	history := r.Follow(t, node.Name)
 	node.AwaitCondition(t, conditions.PodNetwork, corev1.ConditionFalse, "reach other nodes' pods, Services and DNS")
-	urls := []string{"http://" + net.JoinHostPort(node.IP, lab.AgentPort) + "/metrics"}
 	processes := []*rig.Process{rig.InPod(t, node, "nodevet-agent"), rig.InPod(t, node, "nodevet-witness")}
+	r.Register(t, "service")
+	service := r.StartAgent(t, node, rig.Settings{NodeName: "service"})
+	processes = append(processes, service.Process)
+	urls := []string{"http://" + net.JoinHostPort(node.IP, lab.AgentPort) + "/metrics", service.MetricsURL()}
 	if peerDir() != "" {
 		urls, processes = append(urls, peerMetricsURL(node)), append(processes, startPeer(t, r, node))
 	}
 	costs := measure(t, r, urls, processes)
 	history.AwaitHealthy(t)
-	ours, witness := costs[0], costs[1]
+	ours, witness, onHost := costs[0], costs[1], costs[2]
 	var (
 		theirs   cost
 		peerSize float64
 	)
 	if peerDir() != "" {
-		theirs, peerSize = costs[2], mebibytes(t, filepath.Join(peerDir(), "bin/node-problem-detector"))
+		theirs, peerSize = costs[3], mebibytes(t, filepath.Join(peerDir(), "bin/node-problem-detector"))
 		// A checker that cannot run would cost nothing.
 		history.Await(t, peerKubelet, corev1.ConditionFalse)
 		history.Await(t, peerRuntime, corev1.ConditionFalse)
@@ -129,6 +132,8 @@ func idle(t *testing.T) {
 	add("The witness's CPU", "ms a minute", witness.cpu, theirs.cpu, 0)
 	add("The agent's RSS", "MiB", ours.rss, theirs.rss, 0.7)
 	add("Anonymous memory of the agent and the witness", "MiB", ours.anonymous+witness.anonymous, theirs.anonymous, 1.2)
+	add("The CPU of an agent on the host, with no witness", "ms a minute", onHost.cpu, theirs.cpu, 0)
+	add("Its RSS", "MiB", onHost.rss, theirs.rss, 0)
 	add("Binary", "MiB", mebibytes(t, lab.AgentBinary(t)), peerSize, 0)
 }
 

@@ -25,7 +25,7 @@ type racedFault struct {
 	name, setup, induce, undo string
 	// record is a part of the first record that either could report.
 	record string
-	// ours and theirs are the reasons of the two Events.
+	// ours and theirs begin the reasons of the two Events. Ours says whether the filesystem has stopped by then.
 	ours, theirs string
 }
 
@@ -38,7 +38,7 @@ var racedFaults = []racedFault{{
 	induce: "systemd-run -q -u toucher-$try /var/hung$try /mnt/frozen/x",
 	undo:   "fsfreeze -u /mnt/frozen; sysctl -q kernel.hung_task_timeout_secs=120",
 }, {
-	name: "A filesystem fails", record: "EXT4-fs error", ours: "FilesystemError", theirs: "Ext4Error",
+	name: "A filesystem fails", record: "EXT4-fs error", ours: "Filesystem", theirs: "Ext4Error",
 	setup:  "disk e$try 16 'ext4 -q' errors=remount-ro; udevadm settle",
 	induce: "echo lab >/sys/fs/ext4/$(basename $(realpath /dev/mapper/e$try))/trigger_fs_error",
 }}

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os/exec"
 	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -69,7 +70,7 @@ func (w *eventWatch) await(t *testing.T, after time.Time, source, reason string)
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		for _, a := range w.arrivals {
-			if a.at.After(after) && a.source == source && a.reason == reason {
+			if a.at.After(after) && a.source == source && strings.HasPrefix(a.reason, reason) {
 				at = a.at
 				return nil
 			}

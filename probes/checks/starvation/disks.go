@@ -94,11 +94,7 @@ func (d *disks) locate(ctx context.Context) (found []disk, err error) {
 	return found, nil
 }
 
-func (d *disks) located() bool {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return !d.relocate.IsZero()
-}
+var errNotLocated = errors.New("the disks under the kubelet and the runtime have not been found yet")
 
 // read waits only briefly for the disks to be found, since that asks a runtime that may be the one in question.
 func (d *disks) read(ctx context.Context) (readings []diskReading, unread error) {
@@ -112,6 +108,9 @@ func (d *disks) read(ctx context.Context) (readings []diskReading, unread error)
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if d.relocate.IsZero() {
+		return nil, errNotLocated
+	}
 	for _, known := range d.known {
 		counted, err := d.env.Host.DiskCounters(known.Disk)
 		if err != nil {

@@ -2,6 +2,7 @@ package starvation
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -66,13 +67,12 @@ func (p *Pulse) lastGroups(ctx context.Context, first bool) *cgroup.Groups {
 func (c *disksCheck) run(ctx context.Context) health.Result {
 	s := span{before: c.last}
 	var err error
-	if s.after, err = c.count(ctx); err != nil {
+	if s.after, err = c.count(ctx); errors.Is(err, errNotLocated) {
+		return health.Skipped("%v", err)
+	} else if err != nil {
 		return health.Unreadable("the disks' counters", err)
 	}
 	c.last = s.after
-	if !c.meter.disks.located() {
-		return health.Skipped("the disks under the kubelet and the runtime have not been found yet")
-	}
 	if len(s.after.disks) == 0 {
 		return health.Skipped("the kubelet's and the runtime's files are on no disk that has counters")
 	}
