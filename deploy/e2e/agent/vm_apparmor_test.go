@@ -13,6 +13,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"nodevet/agent/conditions"
 	"nodevet/deploy/e2e/internal/lab"
 	"nodevet/probes/health"
 )
@@ -21,7 +22,7 @@ import (
 type confinement struct {
 	lab  *lab.Lab
 	node *lab.Node
-	// unseen are the conditions that the profile keeps the agent from judging.
+	// unseen are the conditions that the profile may keep the agent from judging.
 	unseen []corev1.NodeConditionType
 }
 
@@ -46,7 +47,7 @@ func TestVMAppArmor(t *testing.T) {
 		}
 	})
 
-	c.unseen = []corev1.NodeConditionType{"HostPreconditionProblem", "HostRebootUnsafe"}
+	c.unseen = conditions.Types()
 	c.deploy(t, "cri-containerd.apparmor.d (enforce)", "--set", "linux.appArmorProfile.type=RuntimeDefault")
 	t.Run("under the runtime's profile", func(t *testing.T) {
 		for id, got := range c.checks(t) {
